@@ -1,0 +1,26 @@
+"""Environments for spending a budget of noisy crowd labels. Importing this registers their ids."""
+
+from typing import TYPE_CHECKING
+
+from crowd_env.errors import InputError
+from crowd_env.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from crowd_env.aggregation.api import Aggregation, aggregate
+    from crowd_env.labels.datasets import load_dataset
+    from crowd_env.labels.read import read_labels
+    from crowd_env.labels.table import LabelTable
+
+__version__ = "0.1.0"
+__all__ = ["Aggregation", "InputError", "LabelTable", "aggregate", "load_dataset", "read_labels"]
+
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "Aggregation": "crowd_env.aggregation.api",
+        "LabelTable": "crowd_env.labels.table",
+        "aggregate": "crowd_env.aggregation.api",
+        "load_dataset": "crowd_env.labels.datasets",
+        "read_labels": "crowd_env.labels.read",
+    },
+)

@@ -1,0 +1,45 @@
+"""What every aggregator takes and gives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowd_env.jit import jit
+
+TIE = 1e-9  # class probabilities this close count as tied
+
+
+class Answers(NamedTuple):
+    """Answers as int32 index arrays. An item or a worker may have none."""
+
+    item: np.ndarray
+    worker: np.ndarray
+    label: np.ndarray
+    n_items: int
+    n_workers: int
+    n_classes: int
+    gold: np.ndarray
+    """Each item's class as known to the requester, or -1. Never the truth that scores."""
+
+
+class Fit(NamedTuple):
+    """An aggregator's conclusion."""
+
+    probabilities: np.ndarray
+    """Items by classes. Rows sum to 1."""
+    quality: np.ndarray
+    """Each worker's estimated chance of giving the right label."""
+
+
+@jit
+def accuracy(probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """The share right among items whose truth is not -1. A tie among n classes earns 1/n."""
+    earned, scored = 0.0, 0
+    for item in range(len(truth)):
+        if truth[item] < 0:
+            continue
+        scored += 1
+        top = probabilities[item].max() - TIE
+        if probabilities[item, truth[item]] >= top:
+            earned += 1 / (probabilities[item] >= top).sum()
+    return earned / scored

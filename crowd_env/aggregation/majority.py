@@ -1,0 +1,33 @@
+"""Majority vote."""
+
+import numpy as np
+
+from crowd_env.aggregation.base import Answers, Fit
+
+
+def vote_shares(answers: Answers) -> np.ndarray:
+    """Each item's share of votes per class: even without votes, certain where gold is known."""
+    shape = (answers.n_items, answers.n_classes)
+    cells = answers.item.astype(np.int64) * answers.n_classes + answers.label
+    votes = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(np.float64)
+    votes[~votes.any(axis=1)] = 1
+    known = np.flatnonzero(answers.gold >= 0)
+    votes[known] = 0
+    votes[known, answers.gold[known]] = 1
+    votes /= votes.sum(axis=1, keepdims=True)
+    return votes
+
+
+def agreement(answers: Answers, probabilities: np.ndarray) -> np.ndarray:
+    """Each worker's expected share of right labels. A worker with no answer gets chance."""
+    given = np.bincount(answers.worker, minlength=answers.n_workers)
+    right = np.bincount(
+        answers.worker, probabilities[answers.item, answers.label], minlength=answers.n_workers
+    )
+    return np.where(given > 0, right / np.maximum(given, 1), 1 / answers.n_classes)
+
+
+def fit(answers: Answers) -> Fit:
+    """Vote shares stand for probabilities."""
+    shares = vote_shares(answers)
+    return Fit(shares, agreement(answers, shares))

@@ -1,0 +1,1 @@
+"""Who answers: simulated crowds, and the replay of recorded labels."""

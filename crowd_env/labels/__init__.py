@@ -1,0 +1,1 @@
+"""The label table, its readers and the public data sets."""

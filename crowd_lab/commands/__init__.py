@@ -1,0 +1,1 @@
+"""One module per `crowd` command, each with a function `command`."""
