@@ -1,12 +1,15 @@
 """What every aggregator takes and gives."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from crowd_env.errors import InputError
 from crowd_env.jit import jit
 
 TIE = 1e-9  # class probabilities this close count as tied
+MAX_CELLS = 250_000_000  # numbers in any one table: 2 GB
 
 
 class Answers(NamedTuple):
@@ -29,6 +32,18 @@ class Fit(NamedTuple):
     """Items by classes. Rows sum to 1."""
     quality: np.ndarray
     """Each worker's estimated chance of giving the right label."""
+    quality_sd: np.ndarray | None = None
+    """The standard deviation of that estimate, from a method that has its own."""
+    confusion: Callable[[], np.ndarray] | None = None
+    """Builds the method's own matrices, if it has any: worker by true class by answer."""
+    shares: np.ndarray | None = None
+    """The chance of each class before any answer, from a method that learns it."""
+
+
+def check_cells(what: str, cells: int, fix: str) -> None:
+    """Refuse a table past the limit, before it is allocated."""
+    if cells > MAX_CELLS:
+        raise InputError(f"{what} need {cells:,} numbers, past the limit of {MAX_CELLS:,}. {fix}")
 
 
 @jit

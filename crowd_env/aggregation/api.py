@@ -1,0 +1,158 @@
+"""`crowd_env.aggregate`: a table of answers in, labels and worker quality out."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from crowd_env.aggregation import find_aggregator
+from crowd_env.aggregation.base import TIE, Answers, Fit, check_cells
+from crowd_env.checks import MAX_CLASSES, MAX_ITEMS
+from crowd_env.errors import InputError, check_keywords
+from crowd_env.labels.table import LabelTable, index_ids
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Aggregation:
+    """The result of `aggregate`. Arrays follow `item_ids`, `worker_ids` and `classes`."""
+
+    def __init__(self, table: LabelTable, fit: Fit) -> None:
+        self.item_ids = table.item_ids
+        self.worker_ids = table.worker_ids
+        self.classes = table.classes
+        self.probabilities = fit.probabilities
+        """Items by classes. Rows sum to 1."""
+        self.confidence: np.ndarray = fit.probabilities.max(axis=1)
+        """The probability of each item's label."""
+        tied = fit.probabilities >= self.confidence[:, None] - TIE
+        self.labels: np.ndarray = table.classes[tied.argmax(axis=1)]
+        """Each item's most probable class. A tie goes to the first in `classes`."""
+        self.worker_quality = fit.quality
+        """Each worker's estimated chance of giving the right label."""
+        self._table, self._fit = table, fit
+        self._class_prior = fit.probabilities.mean(axis=0) if fit.shares is None else fit.shares
+
+    @cached_property
+    def worker_quality_sd(self) -> np.ndarray:
+        """The standard deviation of each `worker_quality`."""
+        if self._fit.quality_sd is not None:
+            return self._fit.quality_sd
+        given = np.bincount(self._table.worker, minlength=len(self.worker_ids))
+        mean = (self.worker_quality * given + 1) / (given + 2)  # of a Beta from a flat prior
+        return np.sqrt(mean * (1 - mean) / (given + 3))
+
+    @cached_property
+    def confusion(self) -> np.ndarray:
+        """Each worker's expected confusion matrix, true class by answer. Built on first use."""
+        n_workers, n_classes = len(self.worker_ids), len(self.classes)
+        check_cells(
+            f"The confusion matrices of {n_workers:,} workers and {n_classes:,} classes",
+            n_workers * n_classes**2,
+            "Use worker_quality instead.",
+        )
+        if self._fit.confusion is not None:
+            return self._fit.confusion()
+        return _counted_confusion(self._table, self._fit)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per item: `item`, `label`, `confidence`, and `votes`, its number of answers."""
+        import pandas as pd
+
+        columns = {
+            "item": self.item_ids,
+            "label": self.labels,
+            "confidence": self.confidence,
+            "votes": np.bincount(self._table.item, minlength=len(self.item_ids)),
+        }
+        return pd.DataFrame(columns).infer_objects()
+
+    def __repr__(self) -> str:
+        return (
+            f"Aggregation({len(self.item_ids)} items, {len(self.worker_ids)} workers, "
+            f"{len(self.classes)} classes)"
+        )
+
+
+def _counted_confusion(table: LabelTable, fit: Fit) -> np.ndarray:
+    """Expected counts, plus one answer a row that is right as often as the worker is."""
+    size = table.n_classes
+    quality = fit.quality[:, None, None]
+    counts = np.where(np.eye(size, dtype=bool), quality, (1 - quality) / max(size - 1, 1))
+    cells = table.worker.astype(np.int64) * size + table.label
+    for truth in range(size):
+        found = np.bincount(cells, fit.probabilities[table.item, truth], table.n_workers * size)
+        counts[:, truth] += found.reshape(-1, size)
+    counts /= counts.sum(axis=2, keepdims=True)
+    return counts
+
+
+def _column(frame: pd.DataFrame, *names: str) -> pd.Series:
+    found = [column for column in frame.columns if column in names]
+    wanted = " or ".join(map(repr, names))
+    if len(found) != 1:
+        fault = f"{len(found)} columns" if found else "no column"
+        raise InputError(
+            f"The table has {fault} {wanted}. Give it exactly one. "
+            f"Its columns are: {', '.join(map(str, frame.columns)) or 'none'}."
+        )
+    values = frame[found[0]]
+    if (empty := values.isna()).any():
+        raise InputError(
+            f"Column {found[0]!r} is empty in row {empty.idxmax()!r} ({empty.sum():,} in all). "
+            f"Fill or drop these rows, as with dropna(subset=[{found[0]!r}])."
+        )
+    return values
+
+
+def _as_table(labels: LabelTable | pd.DataFrame) -> LabelTable:
+    if isinstance(labels, LabelTable):
+        return labels
+    import pandas as pd
+
+    if not isinstance(labels, pd.DataFrame):
+        raise InputError(
+            f"labels must be a LabelTable or a DataFrame, not a {type(labels).__name__}. "
+            "To read a file, use crowd_env.read_labels."
+        )
+    item, item_ids = index_ids(_column(labels, "item", "task"))
+    worker, worker_ids = index_ids(_column(labels, "worker"))
+    label, classes = index_ids(_column(labels, "label"))
+    return LabelTable(item, worker, label, item_ids, worker_ids, classes)
+
+
+def _as_answers(table: LabelTable) -> Answers:
+    if len(table) == 0:
+        raise InputError("The table is empty. Give it at least one row of item, worker and label.")
+    n_items, n_classes = table.n_items, table.n_classes
+    for what, size, limit in [("items", n_items, MAX_ITEMS), ("classes", n_classes, MAX_CLASSES)]:
+        if size > limit:
+            raise InputError(
+                f"The table has {size:,} {what}, past the limit of {limit:,}. "
+                "Check that its columns are the right ones, or split it."
+            )
+    check_cells(
+        f"The probabilities of {n_items:,} items and {n_classes:,} classes",
+        n_items * n_classes,
+        "Aggregate the items in parts.",
+    )
+    gold = np.full(n_items, -1, np.int32) if table.gold is None else table.gold
+    return Answers(table.item, table.worker, table.label, n_items, table.n_workers, n_classes, gold)
+
+
+def aggregate(
+    labels: LabelTable | pd.DataFrame, aggregator: str = "bayes-ds", **options: Any
+) -> Aggregation:
+    """Infer each item's class and each worker's quality, whatever the order of the rows.
+
+    `labels` is a `LabelTable`, or a DataFrame with the columns `item` (or `task`), `worker` and
+    `label`. A table's `gold` informs the result; its `truth` is never read. `options` go to the
+    aggregator.
+    """
+    fit = find_aggregator(aggregator)
+    check_keywords(fit, options, f"{aggregator} option")
+    table = _as_table(labels)
+    return Aggregation(table, fit(_as_answers(table), **options))
