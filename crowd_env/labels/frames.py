@@ -1,0 +1,51 @@
+"""A DataFrame of answers as a label table."""
+
+import pandas as pd
+
+from crowd_env.checks import MAX_CLASSES, MAX_ITEMS, within_limit
+from crowd_env.errors import InputError
+from crowd_env.labels.columns import ITEM, LABEL, WORKER
+from crowd_env.labels.table import LabelTable, index_ids
+
+
+def check_sizes(n_items: int, n_classes: int) -> None:
+    """Refuse a job past the stated limits."""
+    within_limit("The number of items", n_items, MAX_ITEMS)
+    if n_classes > MAX_CLASSES:
+        raise InputError(
+            f"The labels have {n_classes:,} different values, past the limit of {MAX_CLASSES:,} "
+            "classes. Check that the label column holds classes and not free text."
+        )
+
+
+def _blank(values: pd.Series) -> pd.Series:
+    return values.isna() | values.isin([""])
+
+
+def table_from_frame(frame: pd.DataFrame) -> LabelTable:
+    """The table of a frame with `item` (or `task`), `worker` and `label`.
+
+    Ids and classes keep their types. Rows with no label are dropped; repeated rows all count.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(
+            f"Expected a label table or a DataFrame, not a {type(frame).__name__}. "
+            "Read a file with crowd_env.read_labels."
+        )
+    if frame.columns.empty:
+        raise InputError("The table is empty. It needs the columns item, worker and label.")
+    names = [
+        role.name if list(frame.columns).count(role.name) == 1 else role.find(frame.columns)
+        for role in (ITEM, WORKER, LABEL)
+    ]
+    empty = _blank(frame[names[2]]).to_numpy()
+    rows = frame.loc[~empty, names]
+    if rows.empty:
+        raise InputError("The table is empty: no row has a label. Give at least one.")
+    for name in names[:2]:
+        if (blank := _blank(rows[name])).any():
+            raise InputError(f"Row {blank.idxmax()} has no {name!r}. Fill it in, or remove it.")
+    (item, items), (worker, workers), (label, classes) = (index_ids(rows[name]) for name in names)
+    check_sizes(len(items), len(classes))
+    dropped = {"empty": int(empty.sum())} if empty.any() else {}
+    return LabelTable(item, worker, label, items, workers, classes, dropped=dropped)

@@ -1,0 +1,65 @@
+"""Putting known answers, gold or truth, beside a table's labels."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from crowd_env.errors import InputError
+from crowd_env.labels.columns import listing
+from crowd_env.labels.frames import check_sizes
+from crowd_env.labels.table import LabelTable, index_ids
+
+
+def class_key(name: object) -> str:
+    """A class without its letter case and spacing."""
+    return "".join(str(name).casefold().split())
+
+
+def with_classes(table: LabelTable, more: Any) -> LabelTable:
+    """`table` with further classes, which no worker chose."""
+    moved, classes = index_ids([*table.classes, *more])
+    check_sizes(table.n_items, len(classes))
+    moved = np.append(moved[: table.n_classes], np.int32(-1))  # so that -1 stays -1
+    gold, truth = (None if old is None else moved[old] for old in (table.gold, table.truth))
+    return replace(table, label=moved[table.label], classes=classes, gold=gold, truth=truth)
+
+
+def matched(table: LabelTable, answers: pd.Series) -> pd.Series:
+    """The answers about the table's items, indexed by position. A plain mismatch is refused."""
+    if answers.empty:
+        raise InputError("There is no answer under the header. Add some, or leave the file out.")
+    position = pd.Index(table.item_ids).get_indexer(answers.index)
+    if (position < 0).all():
+        raise InputError(
+            f"None of its items ({listing(answers.index[:3])}) is among the labelled ones "
+            f"({listing(table.item_ids[:3])}). Use the same ids."
+        )
+    found = answers.set_axis(position)[position >= 0]
+    spellings = {class_key(name): name for name in table.classes}
+    strange = sorted(set(found.unique()) - set(table.classes))
+    for name in strange:
+        if class_key(name) in spellings:
+            raise InputError(
+                f"The answer {name!r} is {spellings[class_key(name)]!r} in the labels. "
+                "Spell them the same."
+            )
+    if table.n_classes > 1 and len(strange) == found.nunique() > 1:
+        raise InputError(
+            f"None of its answers ({listing(strange, 5)}) is among the classes "
+            f"({listing(table.classes, 5)}). Use the same names."
+        )
+    return found
+
+
+def with_answers(
+    table: LabelTable, field: Literal["gold", "truth"], answers: pd.Series
+) -> LabelTable:
+    """`table` with `answers`, by item id, written over that field. A new class is added."""
+    found = matched(table, answers)
+    table = with_classes(table, found.unique())
+    old = getattr(table, field)
+    known = np.full(table.n_items, -1, np.int32) if old is None else old.copy()
+    known[found.index] = pd.Index(table.classes).get_indexer(found)
+    return replace(table, gold=known) if field == "gold" else replace(table, truth=known)

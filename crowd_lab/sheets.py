@@ -1,0 +1,90 @@
+"""Writing a table of results, in which users' text stays text."""
+
+import io
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from crowd_env.errors import InputError
+from crowd_env.files import check_writable, write_atomically
+from crowd_env.labels.sheet import FORMULA
+
+FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
+XLSX_ROWS, XLSX_CHARACTERS = 1_048_575, 32_767
+
+
+def check_output(
+    path: Path | None, inputs: Iterable[Path | None] = (), formats: tuple[str, ...] = FORMATS
+) -> None:
+    """Refuse an output that is one of `inputs` or cannot be written, before the work."""
+    if path is None:
+        return
+    for source in inputs:
+        if source is not None and source.exists() and path.exists() and path.samefile(source):
+            raise InputError(f"{path} is an input file, and is never changed. Give another name.")
+    check_writable(path)
+    if path.suffix and path.suffix.lower() not in formats:
+        raise InputError(f"Cannot write {path}. End the name in {' or '.join(formats)}.")
+
+
+def write_table(frame: pd.DataFrame, path: Path | None) -> None:
+    """Write `frame` in the format that the name ends in, or as CSV to stdout."""
+    check_output(path)
+    suffix = path.suffix.lower() if path else ""
+    if path and suffix == ".xlsx":
+        write_atomically(path, _workbook(frame))
+    elif path and suffix == ".parquet":
+        write_atomically(path, frame.to_parquet(index=False))
+    else:
+        write_text(as_csv(_guarded(frame), "\t" if suffix == ".tsv" else ","), path)
+
+
+def as_csv(frame: pd.DataFrame, separator: str = ",") -> str:
+    """`frame` as CSV, cell for cell."""
+    return frame.to_csv(sep=separator, index=False, lineterminator="\n")
+
+
+def write_text(text: str, path: Path | None) -> None:
+    """Write `text` to a file, or to stdout."""
+    if path:
+        write_atomically(path, text)
+    else:
+        sys.stdout.write(text)
+
+
+def _guard(values: pd.Series) -> pd.Series:
+    if values.dtype.kind in "biuf":
+        return values
+    text = values.astype("str")
+    return text.mask(text.str.match(FORMULA), "'" + text)
+
+
+def _guarded(frame: pd.DataFrame) -> pd.DataFrame:
+    """`frame` with an apostrophe before whatever a spreadsheet would run. Our readers remove it."""
+    guarded = pd.DataFrame({name: _guard(frame[name]) for name in frame})
+    return guarded.set_axis(list(_guard(frame.columns.to_series())), axis=1)
+
+
+def _workbook(frame: pd.DataFrame) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    if len(frame) > XLSX_ROWS:
+        raise InputError(f"A workbook holds {XLSX_ROWS:,} rows, not {len(frame):,}. Write a .csv.")
+    rows = [list(frame.columns), *frame.astype(object).where(frame.notna(), None).to_numpy()]
+    for text in (value for row in rows for value in row if isinstance(value, str)):
+        if len(text) > XLSX_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text):
+            raise InputError(f"A workbook cannot hold the text {text[:40]!r}. Write a .csv.")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in rows:
+        cells = [WriteOnlyCell(sheet, value) for value in row]
+        for cell, value in zip(cells, row):
+            if isinstance(value, str):
+                cell.data_type = "s"  # never a formula or an error code
+        sheet.append(cells)
+    buffer = io.BytesIO()
+    book.save(buffer)
+    return buffer.getvalue()
