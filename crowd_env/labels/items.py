@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from crowd_env.checks import MAX_ITEMS, within_limit
+from crowd_env.checks import MAX_COUNT, MAX_ITEMS, within_limit
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import ITEM, TRUTH, Role, listing
+from crowd_env.labels.columns import COUNT, ITEM, TRUTH, Role, listing
 from crowd_env.labels.sheet import Source, read_sheet, reading
 
 
@@ -47,6 +47,22 @@ def read_answers(source: Source) -> pd.Series:
     return known.set_index("item")["truth"]
 
 
+def read_counts(source: Source) -> pd.Series:
+    """Labels by item: the sum of its `count` column, or without one the number of its rows."""
+    with reading(source):
+        sheet = item_sheet(source, COUNT)
+        if not COUNT.candidates(sheet.columns):
+            return sheet["item"].value_counts(sort=False)
+        cells = sheet[COUNT.find(sheet.columns)]
+        counts = pd.to_numeric(cells.str.strip(), errors="coerce")
+        if (bad := ~(counts.between(0, MAX_COUNT) & (counts % 1 == 0))).any():
+            raise InputError(
+                f"Row {bad.idxmax()} has the count {cells[bad].iloc[0]!r}. "
+                f"Give a whole number from 0 to {MAX_COUNT:,}."
+            )
+    return counts.astype(np.int64).groupby(sheet["item"]).sum()
+
+
 def read_features(source: Source, item_ids: np.ndarray) -> np.ndarray:
     """A row of finite numbers for each of `item_ids`."""
     with reading(source):
@@ -55,8 +71,10 @@ def read_features(source: Source, item_ids: np.ndarray) -> np.ndarray:
         cells = sheet.drop(columns="item")
         if cells.columns.empty:
             raise InputError("There is no column beside 'item'. Add one for each feature.")
-        if unnamed := [name for name in cells if name == "column 1"]:
-            raise InputError(f"The first column has no name. Name or remove {unnamed[0]}.")
+        if "column 1" in cells:
+            raise InputError(
+                "The first column has no name. Name it, or remove it if it is an index."
+            )
         rows = pd.Index(sheet["item"]).get_indexer(item_ids)
         if (rows < 0).any():
             missing = listing(item_ids[rows < 0], 5)

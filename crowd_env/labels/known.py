@@ -13,8 +13,8 @@ from crowd_env.labels.table import LabelTable, index_ids
 
 
 def class_key(name: object) -> str:
-    """A class without its letter case and spacing."""
-    return "".join(str(name).casefold().split())
+    """A class without its letter case, its spacing and a final `.0`."""
+    return "".join(str(name).casefold().split()).removesuffix(".0")
 
 
 def with_classes(table: LabelTable, more: Any) -> LabelTable:
@@ -34,7 +34,7 @@ def matched(table: LabelTable, answers: pd.Series) -> pd.Series:
     if (position < 0).all():
         raise InputError(
             f"None of its items ({listing(answers.index[:3])}) is among the labelled ones "
-            f"({listing(table.item_ids[:3])}). Use the same ids."
+            f"({listing(table.item_ids[:3])}). Use the same ids, or name theirs with --item-col."
         )
     found = answers.set_axis(position)[position >= 0]
     spellings = {class_key(name): name for name in table.classes}

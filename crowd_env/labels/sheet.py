@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import itertools
+import json
 import os
 import re
 import warnings
@@ -10,6 +11,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +28,8 @@ FORMULA = r"\s*(?:=|[+@-]\s*[^\s(|]*[(|])"
 """The start of text that a spreadsheet would run. In a CSV file an apostrophe goes before it."""
 
 TRUNCATED = "The file is truncated: {}. Download or copy it again."
+NOT_UTF8 = "The file is not UTF-8 text. Save it as UTF-8."
+EMPTY = "The file is empty. Check that it is the right one."
 
 
 @contextlib.contextmanager
@@ -43,7 +47,7 @@ def reading(source: Source) -> Iterator[None]:
     except UnicodeDecodeError as error:
         if error.reason == "unexpected end of data":
             raise InputError(where + TRUNCATED.format("it ends inside a character")) from None
-        raise InputError(f"{where}The file is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(where + NOT_UTF8) from None
 
 
 def read_sheet(source: Source, knows: Knows) -> pd.DataFrame:
@@ -63,9 +67,38 @@ def read_sheet(source: Source, knows: Knows) -> pd.DataFrame:
         return _from_parquet(path)
     if suffix in (".xlsx", ".xlsm"):
         return _from_workbook(path, knows)
-    if suffix in (".xls", ".ods", ".numbers", ".zip", ".gz", ".json", ".jsonl"):
-        raise InputError(f"Cannot read a {suffix} file here. Give CSV, TSV, xlsx or Parquet.")
+    if is_json(path):
+        # The fields of a Label Studio task lie under "data".
+        rows = [r["data"] if isinstance(r.get("data"), dict) else r for r in read_records(path)]
+        return _from_frame(pd.DataFrame(rows, dtype=object))
+    if suffix in (".xls", ".ods", ".numbers", ".zip", ".gz"):
+        raise InputError(f"Cannot read a {suffix} file. Give CSV, TSV, xlsx, Parquet or JSON.")
     return _from_text(path, knows)
+
+
+def is_json(path: Path) -> bool:
+    return path.suffix.lower() in (".json", ".jsonl")
+
+
+def read_records(path: Path) -> list[dict[str, Any]]:
+    """The objects of a JSON list, or of a `.jsonl` file with one on each line."""
+    text = path.read_text(encoding="utf-8-sig").rstrip()
+    if "\0" in text:
+        raise InputError(NOT_UTF8)
+    if not text:
+        raise InputError(EMPTY)
+    if path.suffix.lower() == ".jsonl":
+        text = "[" + ",".join(line for line in text.split("\n") if line.strip()) + "]"
+    try:
+        content = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"The file is truncated, or is not JSON ({error}). Download or export it again."
+        ) from None
+    records = content if isinstance(content, list) else [content]
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError("The JSON is not a list of objects. Give one for each task or row.")
+    return records
 
 
 def as_text(values: pd.Series) -> pd.Series:
@@ -139,10 +172,10 @@ def _from_text(path: Path, knows: Knows) -> pd.DataFrame:
     separator = max(places, key=lambda sep: places[sep][0])
     (_, filled), place = places[separator]
     if not filled:
-        raise InputError("The file is empty. Check that it is the right one.")
+        raise InputError(EMPTY)
     header = tops[separator][place]
     if any("\0" in name for name in header):
-        raise InputError("The file is not UTF-8 text. Save it as UTF-8.")
+        raise InputError(NOT_UTF8)
     cells = _parse(path, separator, header, max(map(len, tops[separator]))).iloc[place + 1 :]
     spilt = cells.iloc[:, len(header) :].ne("").any(axis=1)
     if spilt.any():

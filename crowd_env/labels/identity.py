@@ -1,0 +1,122 @@
+"""Which tasks are the same item. A platform gives an item a new task id with every upload."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from crowd_env.errors import InputError
+from crowd_env.labels.columns import listing, name_key
+from crowd_env.labels.readers.export import Export
+
+Inputs = tuple[str, ...]
+
+
+def item_names(exports: Sequence[Export], warnings: list[str]) -> list[pd.Index]:
+    """The item of each task of each export.
+
+    The user's own ids stand. Any other task is the item with the same inputs, which is named
+    after its first task. Equal rows of one upload were meant as different items, and stay so.
+    """
+    if all(export.own_ids for export in exports):
+        return [export.tasks.index for export in exports]
+    key = _key_columns(exports)
+    names = _Names()
+    for export in exports:
+        if export.own_ids and key and _columns(export) >= set(key):
+            for name, inputs in zip(export.tasks.index, _inputs(export, key)):
+                names.declare(name, inputs)
+    found = []
+    for export in exports:
+        if export.own_ids or not key or not _columns(export):
+            found.append(export.tasks.index)
+            continue
+        batches = [""] * len(export.tasks) if export.batches is None else export.batches
+        tasks = zip(export.tasks.index, _inputs(export, key), batches)
+        found.append(pd.Index([names.of(*task) for task in tasks], dtype="str"))
+    if names.twins:
+        warnings.append(
+            f"One upload has the same inputs in several tasks, which stay separate items: "
+            f"{listing(names.twins, 4)}. To join them, name an id column with --item-col."
+        )
+    return found
+
+
+class _Names:
+    """Gives each task the name of its item."""
+
+    def __init__(self) -> None:
+        self.items: dict[Inputs, list[str]] = defaultdict(list)
+        self.taken: set[str] = set()
+        self.tasks: dict[tuple[str, Inputs], str] = {}
+        self.first_batch: dict[Inputs, tuple[str, int]] = {}
+        self.twins: list[str] = []
+
+    def declare(self, name: str, inputs: Inputs) -> None:
+        if name not in self.items[inputs]:
+            self.items[inputs].append(name)
+        self.taken.add(name)
+
+    def of(self, task: str, inputs: Inputs, batch: str) -> str:
+        if (task, inputs) not in self.tasks:
+            self.tasks[task, inputs] = self._new_task(task, inputs, batch)
+        return self.tasks[task, inputs]
+
+    def _new_task(self, task: str, inputs: Inputs, batch: str) -> str:
+        first, seen = self.first_batch.setdefault(inputs, (batch, 0))
+        rank = seen if batch and batch == first else 0
+        self.first_batch[inputs] = (first, seen + (batch == first))
+        known = self.items[inputs]
+        if task in known:
+            return task
+        if rank < len(known):
+            return known[rank]
+        name, copies = task, 1
+        while name in self.taken:
+            copies += 1
+            name = f"{task}-{copies}"
+        if rank:
+            self.twins += [known[0], name]
+        self.declare(name, inputs)
+        return name
+
+
+def _columns(export: Export) -> set[str]:
+    return set(map(name_key, export.tasks.columns))
+
+
+def _key_columns(exports: Sequence[Export]) -> list[str]:
+    """The input columns that tell items apart: those of the upload with the fewest."""
+    keyed = [export for export in exports if not export.own_ids and _columns(export)]
+    if not keyed:
+        return []
+    fewest = min(keyed, key=lambda export: len(_columns(export)))
+    for export in keyed:
+        if not _columns(export) >= _columns(fewest):
+            raise InputError(
+                f"{fewest.source} has the inputs {listing(fewest.tasks.columns)}, but "
+                f"{export.source} has {listing(export.tasks.columns)}. Name the column that "
+                "identifies an item with --item-col."
+            )
+    return sorted(_columns(fewest))
+
+
+def _inputs(export: Export, key: list[str]) -> list[Inputs]:
+    columns = {name_key(name): name for name in export.tasks.columns}
+    texts = (export.tasks[columns[name]].str.strip().str.replace("\r\n", "\n") for name in key)
+    return list(zip(*(text.tolist() for text in texts)))
+
+
+def item_inputs(exports: Sequence[Export], items: Sequence[np.ndarray], count: int) -> pd.DataFrame:
+    """Each item's input columns, from the first export that has a value for it."""
+    spelling: dict[str, str] = {}
+    parts = []
+    for export, item in zip(exports, items):
+        if not export.tasks.columns.empty:
+            names = {name: spelling.get(name_key(name), name) for name in export.tasks.columns}
+            spelling = {name_key(name): name for name in export.tasks.columns} | spelling
+            parts.append(export.tasks.rename(columns=names).set_axis(item))
+    if not parts:
+        return pd.DataFrame(index=range(count))
+    return pd.concat(parts).groupby(level=0).first().reindex(range(count)).fillna("")

@@ -1,0 +1,97 @@
+"""Amazon Mechanical Turk: the batch results file."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import pandas as pd
+
+from crowd_env.errors import InputError
+from crowd_env.labels.columns import name_key, named
+from crowd_env.labels.readers import export
+from crowd_env.labels.readers.export import SEVERAL, Choices, Export, cells, prefixed
+from crowd_env.labels.sheet import as_text
+
+EMOJI = re.compile(r"&#(6[6-9]\d{3}|[7-9]\d{4}|[1-9]\d{5});")  # as an upload has to spell them
+
+
+def knows(name: str) -> bool:
+    return name_key(name).startswith(("input.", "answer.", "assignmentstatus"))
+
+
+def recognises(columns: Iterable[str]) -> bool:
+    keys = set(map(name_key, columns))
+    return {"hitid", "assignmentstatus"} <= keys or (
+        "workerid" in keys and any(key.startswith("answer.") for key in keys)
+    )
+
+
+def read(sheet: pd.DataFrame, choices: Choices) -> Export:
+    sheet = _unpacked(sheet)
+    inputs = prefixed(sheet.columns, "input.")
+    for name in inputs:
+        if sheet[name].str.contains("&#", regex=False).any():
+            sheet[name] = sheet[name].str.replace(EMOJI, lambda m: chr(int(m[1])), regex=True)
+    groups = _button_groups(sheet)
+    ticks = {
+        name: pd.DataFrame({option: cells(sheet, column) == "true" for column, option in group})
+        for name, group in groups.items()
+    }
+    grouped = {column for group in groups.values() for column, _ in group}
+    candidates = [name for name in prefixed(sheet.columns, "answer.") if name not in grouped]
+    for name, ticked in ticks.items():
+        sheet[name] = ticked.idxmax(axis=1).astype("str").where(ticked.any(axis=1), "")
+    label = export.question(sheet, [*candidates, *groups], choices.label_col, "Answer.")
+    several = ticks[label].sum(axis=1) > 1 if label in ticks else export.joined(sheet[label], "|")
+
+    # A reason in the Reject column is a rejection that has yet to be uploaded.
+    status = cells(sheet, "AssignmentStatus")
+    status = status.mask(cells(sheet, "Reject").ne("") & status.ne("approved"), "rejected")
+    rows = {"label": sheet[label], "answer": cells(sheet, "AssignmentId"), **export.review(status)}
+    rows["reason"] = rows["reason"].mask(several & rows["reason"].eq(""), SEVERAL)
+    return export.platform_export(
+        "MTurk",
+        sheet,
+        choices,
+        rows,
+        inputs=inputs,
+        task=named(sheet.columns, "HITId"),
+        worker=named(sheet.columns, "WorkerId"),
+        label=label,
+        batch=cells(sheet, "RequesterAnnotation"),
+    )
+
+
+def _unpacked(sheet: pd.DataFrame) -> pd.DataFrame:
+    """`sheet` with a column for each field of the JSON in `Answer.taskAnswers`."""
+    packed = named(sheet.columns, "Answer.taskAnswers")
+    if packed is None or sheet.empty:
+        return sheet
+    forms = []
+    for row, text in sheet[packed].items():
+        try:
+            forms.append(dict(json.loads(text or "[{}]")[0]))
+        except (ValueError, LookupError, TypeError):
+            raise InputError(
+                f"Row {row} of {packed} is damaged. Download the file again."
+            ) from None
+    fields = pd.json_normalize(forms).apply(as_text).add_prefix("Answer.").set_axis(sheet.index)
+    return sheet.drop(columns=packed).assign(**fields)
+
+
+def _button_groups(sheet: pd.DataFrame) -> dict[str, list[tuple[str, str]]]:
+    """Questions spread over true/false columns, each with its columns and their options.
+
+    Buttons come as `Answer.question.option`, or as `Answer.option.on` or `Answer.option.option`.
+    """
+    groups = defaultdict(list)
+    for column, rest in prefixed(sheet.columns, "answer.").items():
+        head, _, tail = rest.partition(".")
+        if tail and cells(sheet, column).isin(["true", "false", ""]).all():
+            groups[f"Answer.{head}"].append((column, tail))
+    for name, group in list(groups.items()):
+        option = name.removeprefix("Answer.")
+        if len(group) == 1 and group[0][1].lower() in ("on", option.lower()):
+            groups["Answer.*.on"].append((group[0][0], option))
+    return {name: group for name, group in groups.items() if len(group) > 1 and name not in sheet}

@@ -1,0 +1,39 @@
+"""Toloka: the TSV file of a pool's assignments."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from crowd_env.labels.columns import named
+from crowd_env.labels.readers import export
+from crowd_env.labels.readers.export import Choices, Export, cells, prefixed
+
+
+def knows(name: str) -> bool:
+    return name.lower().startswith(("input:", "output:", "golden:", "assignment:"))
+
+
+def recognises(columns: Iterable[str]) -> bool:
+    return any(name.lower().startswith(("output:", "assignment:")) for name in columns)
+
+
+def read(sheet: pd.DataFrame, choices: Choices) -> Export:
+    outputs = prefixed(sheet.columns, "output:")
+    label = export.question(sheet, list(outputs), choices.label_col, "OUTPUT:")
+    rows = {
+        "label": sheet[label],
+        "answer": cells(sheet, "ASSIGNMENT:assignment_id"),
+        **export.review(cells(sheet, "ASSIGNMENT:status")),
+    }
+    if gold := named(sheet.columns, f"GOLDEN:{outputs.get(label)}"):
+        rows["gold"] = sheet[gold]
+    return export.platform_export(
+        "Toloka",
+        sheet,
+        choices,
+        rows,
+        inputs=prefixed(sheet.columns, "input:"),
+        task=named(sheet.columns, "ASSIGNMENT:task_id"),
+        worker=named(sheet.columns, "ASSIGNMENT:worker_id"),
+        label=label,
+    )
