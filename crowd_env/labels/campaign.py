@@ -164,7 +164,11 @@ def _with_control_tasks(
         items = listing(known["item"][torn].unique(), 4)
         warnings.append(f"The control answers of {items} disagree, and are not used.")
     answers = known[~torn].set_index("item")["gold"]
-    return with_answers(table, "gold", answers) if len(answers) else table
+    try:
+        return with_answers(table, "gold", answers) if len(answers) else table
+    except InputError as error:  # the labels are still good, and the user did not write this file
+        warnings.append(f"The control tasks are not used. {error}")
+        return table
 
 
 def _lookalikes(classes: np.ndarray) -> list[str]:

@@ -1,4 +1,4 @@
-"""One module per format. Each has `knows(name)`, `recognises(columns)` and `read(sheet, choices)`."""
+"""One module per format, each with a `read` that gives an `Export`."""
 
 import os
 from dataclasses import replace

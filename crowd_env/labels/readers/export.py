@@ -146,7 +146,7 @@ def platform_export(
 
 
 def _own_id(sheet: pd.DataFrame, inputs: Mapping[str, str], choice: str | None) -> str | None:
-    """The column of the user's ids: their choice, or an input `item` that fixes the other inputs."""
+    """The column of the user's ids: their choice, or an input `item` that fixes the others."""
     columns = {name: column for column, name in inputs.items()}
     found = named(columns, choice or "item")
     if choice is not None:

@@ -1,0 +1,78 @@
+"""What are the answers, and who gave good ones?"""
+
+import numpy as np
+import pandas as pd
+
+from crowd_env.aggregation.api import Aggregation
+from crowd_env.aggregation.base import accuracy
+from crowd_env.errors import InputError
+from crowd_env.labels.table import LabelTable
+
+SPAM_SKILL = 0.3  # of the way from guessing to always being right
+SPAM_LABELS = 10  # fewer say too little about a worker
+
+
+def with_inputs(frame: pd.DataFrame, inputs: pd.DataFrame | None) -> pd.DataFrame:
+    """`frame` and, row by row, the items' own columns. A name that is taken gets `input_`."""
+    if inputs is None:
+        return frame
+    columns = dict(frame.items())
+    for name in inputs:
+        free = name
+        while free in columns or (free != name and free in inputs):
+            free = f"input_{free}"
+        columns[free] = inputs[name].set_axis(frame.index)
+    return pd.DataFrame(columns)
+
+
+def item_table(table: LabelTable, result: Aggregation) -> pd.DataFrame:
+    """`item`, `label`, `confidence`, `votes`, and the items' input columns."""
+    return with_inputs(result.to_frame(), table.inputs)
+
+
+def worker_table(table: LabelTable, result: Aggregation) -> pd.DataFrame:
+    """`worker`, `labels`, `quality`, `quality_sd`, `chance` and `likely_spammer`, worst first.
+
+    `chance` is the quality of someone who gives the worker's answers without looking at the
+    items. Where one class is common, always choosing it has a high quality and no skill.
+    """
+    given = np.bincount(table.worker, minlength=table.n_workers)
+    shares = result.probabilities.mean(axis=0)
+    chance = np.bincount(table.worker, shares[table.label], table.n_workers) / given
+    at_best = result.worker_quality + result.worker_quality_sd
+    shared = np.bincount(table.item)[table.item] > 1
+    if table.gold is not None:
+        shared |= table.gold[table.item] >= 0
+    checked = np.bincount(table.worker[shared], minlength=table.n_workers)
+    spammer = (at_best - chance < SPAM_SKILL * (1 - chance)) & (checked >= SPAM_LABELS)
+    columns = {
+        "worker": table.worker_ids,
+        "labels": given,
+        "quality": result.worker_quality,
+        "quality_sd": result.worker_quality_sd,
+        "chance": chance,
+        "likely_spammer": spammer & (table.n_classes > 1),
+    }
+    frame = pd.DataFrame(columns).infer_objects()
+    return frame.sort_values(["likely_spammer", "quality"], ascending=[False, True], kind="stable")
+
+
+def scoring_truth(table: LabelTable) -> np.ndarray | None:
+    """The truth of the items whose answer was not given as gold: those would be right for free."""
+    if table.truth is None:
+        return None
+    truth = table.truth if table.gold is None else np.where(table.gold >= 0, -1, table.truth)
+    if (truth < 0).all():
+        raise InputError(
+            "--truth has nothing to score: each of its items has no label, or is gold too. "
+            "Give it other items, or leave it out."
+        )
+    return truth
+
+
+def score(table: LabelTable, result: Aggregation) -> tuple[float | None, int]:
+    """The accuracy against the truth, if there is one, and how many items it rests on."""
+    truth = scoring_truth(table)
+    if truth is None:
+        return None, 0
+    return accuracy(result.probabilities, truth), int((truth >= 0).sum())
