@@ -1,5 +1,6 @@
 """Answers grouped by item, the form in which the iterative methods read them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from crowd_env.aggregation.base import Answers
 from crowd_env.jit import inline, jit
 
-_SHORT = 32  # up to this many answers, insertion beats a general sort
+SAFE_FACTORS = 12  # a product of this many chances cannot underflow
 
 
 class Grouped(NamedTuple):
@@ -22,55 +23,74 @@ class Grouped(NamedTuple):
     gold: np.ndarray
 
 
-@jit
+@inline
 def _sort(keys: np.ndarray, first: int, end: int) -> None:
-    if end - first > _SHORT:
-        keys[first:end].sort()
-        return
-    for n in range(first + 1, end):
-        key, place = keys[n], n
-        while place > first and keys[place - 1] > key:
-            keys[place] = keys[place - 1]
-            place -= 1
-        keys[place] = key
+    """Shell sort: plain insertion for the usual few answers, and far less to compile than sort."""
+    gap = 1
+    while gap < (end - first) // 9:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for n in range(first + gap, end):
+            key, place = keys[n], n
+            while place - gap >= first and keys[place - gap] > key:
+                keys[place] = keys[place - gap]
+                place -= gap
+            keys[place] = key
+        gap //= 3
 
 
 @jit
-def _group(item: np.ndarray, worker: np.ndarray, label: np.ndarray, gold: np.ndarray) -> Grouped:
-    start = np.zeros(len(gold) + 1, np.int64)
+def group(item: np.ndarray, worker: np.ndarray, label: np.ndarray, gold: np.ndarray) -> Grouped:
+    """Group int32 columns by item. `gold` has one entry per item."""
+    start = np.zeros(len(gold) + 2, np.int64)
     for i in item:
-        start[i + 1] += 1
-    start = np.cumsum(start)
-    free = start[:-1].copy()
+        start[i + 2] += 1
+    for i in range(len(gold)):
+        start[i + 2] += start[i + 1]
     keys = np.empty(len(item), np.int64)
-    for n, i in enumerate(item):
-        keys[free[i]] = np.int64(worker[n]) << 32 | label[n]
-        free[i] += 1
+    for n in range(len(item)):
+        keys[start[item[n] + 1]] = np.int64(worker[n]) << 32 | label[n]
+        start[item[n] + 1] += 1
     for i in range(len(gold)):
         _sort(keys, start[i], start[i + 1])
-    return Grouped(start, (keys >> 32).astype(np.int32), keys.astype(np.int32), gold)
+    workers, labels = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
+    for n in range(len(keys)):
+        workers[n], labels[n] = keys[n] >> 32, keys[n] & 0xFFFFFFFF
+    return Grouped(start[:-1], workers, labels, gold)
 
 
 def by_item(answers: Answers) -> Grouped:
-    """Group `answers` in linear time."""
+    """Group `answers` by item."""
     columns = (answers.item, answers.worker, answers.label, answers.gold)
-    return _group(*(np.require(column, np.int32, "CW") for column in columns))
+    return group(*(np.require(column, np.int32, "CW") for column in columns))
 
 
 @inline
-def normalise(belief: np.ndarray) -> float:
-    """Scale `belief` to sum to 1, and return what it summed to."""
+def normalise(belief: np.ndarray) -> None:
+    """Scale `belief` to sum to 1."""
     total = 0.0
     for k in range(len(belief)):
         total += belief[k]
     scale = 1 / total
     for k in range(len(belief)):
         belief[k] *= scale
-    return total
 
 
 @inline
-def begin(belief: np.ndarray, shares: np.ndarray, gold: int) -> None:
-    """Set `belief` to what is known before any answer: the gold class, or else the shares."""
+def fold(belief: np.ndarray, logs: np.ndarray) -> None:
+    """Move the running product `belief` into `logs`, before it can underflow."""
     for k in range(len(belief)):
-        belief[k] = shares[k] if gold < 0 else k == gold
+        logs[k] += math.log(belief[k]) if belief[k] > 0 else -math.inf
+        belief[k] = 1.0
+
+
+@inline
+def unfold(belief: np.ndarray, logs: np.ndarray) -> None:
+    """Move `logs` back into `belief`, up to a common factor, and leave them zero."""
+    fold(belief, logs)
+    top = -math.inf
+    for k in range(len(belief)):
+        top = max(top, logs[k])
+    for k in range(len(belief)):
+        belief[k] = math.exp(logs[k] - top)
+        logs[k] = 0.0

@@ -1,39 +1,50 @@
 """The one-coin model by EM: a worker is right with one chance, and otherwise errs evenly."""
 
+import math
+
 import numpy as np
 
 from crowd_env.aggregation.base import Answers, Fit
-from crowd_env.aggregation.grouped import Grouped, begin, by_item, normalise
+from crowd_env.aggregation.grouped import Grouped, by_item, normalise
 from crowd_env.aggregation.majority import vote_shares
 from crowd_env.checks import number, whole
 from crowd_env.jit import jit
 
 
 @jit
-def _estimate_workers(answers: Grouped, probabilities: np.ndarray, n_workers: int) -> np.ndarray:
-    n_classes = probabilities.shape[1]
-    right, given = np.full(n_workers, 0.5 + 0.5 / n_classes), np.ones(n_workers)
+def _maximise(answers: Grouped, probabilities: np.ndarray, n_workers: int) -> np.ndarray:
+    """The M step. One extra answer, halfway between chance and right, keeps it inside (0, 1)."""
+    right, given = np.zeros(n_workers), np.zeros(n_workers)
     for item in range(len(probabilities)):
         for n in range(answers.start[item], answers.start[item + 1]):
             right[answers.worker[n]] += probabilities[item, answers.label[n]]
             given[answers.worker[n]] += 1
-    return right / given
+    for worker in range(n_workers):
+        right[worker] = (right[worker] + 0.5 + 0.5 / probabilities.shape[1]) / (given[worker] + 1)
+    return right
 
 
 @jit
-def _estimate_items(answers: Grouped, quality: np.ndarray, probabilities: np.ndarray) -> float:
-    n_classes = probabilities.shape[1]
-    odds = quality * (n_classes - 1) / (1 - quality)
-    belief, even, moved = np.empty(n_classes), np.ones(n_classes), 0.0
+def _expect(answers: Grouped, quality: np.ndarray, probabilities: np.ndarray) -> float:
+    """The E step: a vote weighted by log odds, among even classes. Returns the largest change."""
+    size = probabilities.shape[1]
+    weight, belief, moved = np.empty(len(quality)), np.zeros(size), 0.0
+    for worker in range(len(quality)):
+        weight[worker] = math.log(quality[worker] * (size - 1) / (1 - quality[worker]))
     for item in range(len(probabilities)):
-        begin(belief, even, answers.gold[item])
+        if answers.gold[item] >= 0:
+            continue
         for n in range(answers.start[item], answers.start[item + 1]):
-            belief[answers.label[n]] *= odds[answers.worker[n]]
-            normalise(belief)
+            belief[answers.label[n]] += weight[answers.worker[n]]
+        top = -math.inf
+        for k in range(size):
+            top = max(top, belief[k])
+        for k in range(size):
+            belief[k] = math.exp(belief[k] - top)
         normalise(belief)
-        for k in range(n_classes):
+        for k in range(size):
             moved = max(moved, abs(belief[k] - probabilities[item, k]))
-            probabilities[item, k] = belief[k]
+            probabilities[item, k], belief[k] = belief[k], 0.0
     return moved
 
 
@@ -44,7 +55,7 @@ def fit(answers: Answers, iterations: int = 100, tolerance: float = 1e-4) -> Fit
     if answers.n_classes == 1:
         return Fit(probabilities, np.ones(answers.n_workers))
     for _ in range(iterations):
-        quality = _estimate_workers(grouped, probabilities, answers.n_workers)
-        if _estimate_items(grouped, quality, probabilities) < tolerance:
+        quality = _maximise(grouped, probabilities, answers.n_workers)
+        if _expect(grouped, quality, probabilities) < tolerance:
             break
     return Fit(probabilities, quality)
