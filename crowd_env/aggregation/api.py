@@ -11,7 +11,7 @@ from crowd_env.aggregation import find_aggregator
 from crowd_env.aggregation.base import TIE, Answers, Fit, check_cells
 from crowd_env.checks import MAX_CLASSES, MAX_ITEMS
 from crowd_env.errors import InputError, check_keywords
-from crowd_env.labels.table import LabelTable, index_ids
+from crowd_env.labels.table import LabelTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +34,6 @@ class Aggregation:
         self.worker_quality = fit.quality
         """Each worker's estimated chance of giving the right label."""
         self._table, self._fit = table, fit
-        self._class_prior = fit.probabilities.mean(axis=0) if fit.shares is None else fit.shares
 
     @cached_property
     def worker_quality_sd(self) -> np.ndarray:
@@ -90,38 +89,12 @@ def _counted_confusion(table: LabelTable, fit: Fit) -> np.ndarray:
     return counts
 
 
-def _column(frame: pd.DataFrame, *names: str) -> pd.Series:
-    found = [column for column in frame.columns if column in names]
-    wanted = " or ".join(map(repr, names))
-    if len(found) != 1:
-        fault = f"{len(found)} columns" if found else "no column"
-        raise InputError(
-            f"The table has {fault} {wanted}. Give it exactly one. "
-            f"Its columns are: {', '.join(map(str, frame.columns)) or 'none'}."
-        )
-    values = frame[found[0]]
-    if (empty := values.isna()).any():
-        raise InputError(
-            f"Column {found[0]!r} is empty in row {empty.idxmax()!r} ({empty.sum():,} in all). "
-            f"Fill or drop these rows, as with dropna(subset=[{found[0]!r}])."
-        )
-    return values
-
-
 def _as_table(labels: LabelTable | pd.DataFrame) -> LabelTable:
     if isinstance(labels, LabelTable):
         return labels
-    import pandas as pd
+    from crowd_env.labels.frames import table_from_frame  # loads pandas
 
-    if not isinstance(labels, pd.DataFrame):
-        raise InputError(
-            f"labels must be a LabelTable or a DataFrame, not a {type(labels).__name__}. "
-            "To read a file, use crowd_env.read_labels."
-        )
-    item, item_ids = index_ids(_column(labels, "item", "task"))
-    worker, worker_ids = index_ids(_column(labels, "worker"))
-    label, classes = index_ids(_column(labels, "label"))
-    return LabelTable(item, worker, label, item_ids, worker_ids, classes)
+    return table_from_frame(labels)
 
 
 def _as_answers(table: LabelTable) -> Answers:

@@ -36,8 +36,6 @@ class Fit(NamedTuple):
     """The standard deviation of that estimate, from a method that has its own."""
     confusion: Callable[[], np.ndarray] | None = None
     """Builds the method's own matrices, if it has any: worker by true class by answer."""
-    shares: np.ndarray | None = None
-    """The chance of each class before any answer, from a method that learns it."""
 
 
 def check_cells(what: str, cells: int, fix: str) -> None:

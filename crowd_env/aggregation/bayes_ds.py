@@ -177,7 +177,8 @@ def refine(answers: Weighed, model: Model, iterations: int, tolerance: float) ->
     for n in range(len(answers.label)):
         said[answers.label[n]] += answers.weight[n]
     for gold in answers.gold:
-        said[gold] += gold >= 0
+        if gold >= 0:
+            said[gold] += 1
     normalise(said)
     clear_tally(model.tally)
     for item in range(len(answers.gold)):
@@ -249,6 +250,4 @@ def fit(answers: Answers, iterations: int = 40, tolerance: float = 1e-4) -> Fit:
     model = blank_model(answers.n_items, workload, answers.n_classes)
     restart(weighed, model)
     refine(weighed, model, iterations, tolerance)
-    quality, quality_sd = _quality(weighed, model)
-    confusion = partial(_confusion, model)
-    return Fit(model.probabilities, quality, quality_sd, confusion, model.priors.shares)
+    return Fit(model.probabilities, *_quality(weighed, model), partial(_confusion, model))

@@ -107,7 +107,7 @@ def fit(answers: Answers, iterations: int = 100, tolerance: float = 1e-4) -> Fit
     """Start from the vote, and stop once no probability moves by `tolerance`."""
     iterations, tolerance = whole("iterations", iterations), number("tolerance", tolerance, 0, 1)
     check_cells(
-        f"The confusion matrices of {answers.n_workers:,} workers and {answers.n_classes:,} classes",
+        f"The matrices of {answers.n_workers:,} workers and {answers.n_classes:,} classes",
         answers.n_workers * answers.n_classes**2,
         "Use bayes-ds or one-coin.",
     )

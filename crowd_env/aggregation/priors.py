@@ -95,7 +95,7 @@ def _shrinkage(chi_square: float, freedom: int, count: float) -> float:
 
 @jit
 def learn_pattern(priors: Priors, counts: np.ndarray) -> None:
-    """Follow `counts`, answer by true class, as far as they depart from even errors beyond noise."""
+    """Follow `counts`, answer by class, as far as they depart from even errors beyond noise."""
     size = len(priors.shares)
     totals, total, right = np.zeros(size), 0.0, 0.0
     for label in range(size):
