@@ -120,8 +120,10 @@ def combine(exports: Sequence[Export], excluded: Sequence[str] = ()) -> Campaign
 def _index_classes(labels: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """As `index_ids`. Spaces around a class go, unless they are all that tells it from another."""
     codes, found = pd.factorize(labels)
-    bare = found.str.strip()
-    moved, classes = index_ids(found.where(bare.duplicated(keep=False) & (bare != ""), bare))
+    names = pd.Series(found).str.normalize("NFC")
+    bare = names.str.strip()
+    alike = (names.groupby(bare).transform("nunique") > 1) & (bare != "")
+    moved, classes = index_ids(names.where(alike, bare))
     return moved[codes], classes
 
 
@@ -176,7 +178,7 @@ def _lookalikes(classes: np.ndarray) -> list[str]:
     for name in classes:
         groups[class_key(name)].append(name)
     return [
-        f"The classes {listing(names)} differ only in case, spacing or a decimal point, and count "
+        f"The classes {listing(names)} differ only in case, spacing or a final point, and count "
         "as different. If they are one class, spell them the same."
         for names in groups.values()
         if len(names) > 1

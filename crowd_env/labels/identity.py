@@ -40,6 +40,11 @@ def item_names(exports: Sequence[Export], warnings: list[str]) -> list[pd.Index]
             f"One upload has the same inputs in several tasks, which stay separate items: "
             f"{listing(names.twins, 4)}. To join them, name an id column with --item-col."
         )
+    if names.clashes:
+        warnings.append(
+            f"The id {listing(names.clashes, 4)} comes with different inputs, which count as "
+            "different items. If they are the same, name an id column with --item-col."
+        )
     return found
 
 
@@ -52,6 +57,7 @@ class _Names:
         self.tasks: dict[tuple[str, Inputs], str] = {}
         self.first_batch: dict[Inputs, tuple[str, int]] = {}
         self.twins: list[str] = []
+        self.clashes: list[str] = []
 
     def declare(self, name: str, inputs: Inputs) -> None:
         if name not in self.items[inputs]:
@@ -76,6 +82,8 @@ class _Names:
         while name in self.taken:
             copies += 1
             name = f"{task}-{copies}"
+        if name != task:
+            self.clashes.append(task)
         if rank:
             self.twins += [known[0], name]
         self.declare(name, inputs)
@@ -104,8 +112,8 @@ def _key_columns(exports: Sequence[Export]) -> list[str]:
 
 def _inputs(export: Export, key: list[str]) -> list[Inputs]:
     columns = {name_key(name): name for name in export.tasks.columns}
-    texts = (export.tasks[columns[name]].str.strip().str.replace("\r\n", "\n") for name in key)
-    return list(zip(*(text.tolist() for text in texts)))
+    texts = (export.tasks[columns[name]].str.replace("\r\n", "\n") for name in key)
+    return list(zip(*(text.str.strip().str.normalize("NFC").tolist() for text in texts)))
 
 
 def item_inputs(exports: Sequence[Export], items: Sequence[np.ndarray], count: int) -> pd.DataFrame:

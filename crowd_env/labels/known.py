@@ -1,5 +1,6 @@
 """Putting known answers, gold or truth, beside a table's labels."""
 
+import unicodedata
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -13,8 +14,9 @@ from crowd_env.labels.table import LabelTable, index_ids
 
 
 def class_key(name: object) -> str:
-    """A class without its letter case, its spacing and a final `.0`."""
-    return "".join(str(name).casefold().split()).removesuffix(".0")
+    """A class without its letter case, its spacing and a final `.` or `.0`."""
+    text = unicodedata.normalize("NFKC", str(name)).casefold()
+    return "".join(text.split()).removesuffix(".0").removesuffix(".")
 
 
 def with_classes(table: LabelTable, more: Any) -> LabelTable:
@@ -36,7 +38,7 @@ def matched(table: LabelTable, answers: pd.Series) -> pd.Series:
             f"None of its items ({listing(answers.index[:3])}) is among the labelled ones "
             f"({listing(table.item_ids[:3])}). Use the same ids, or name theirs with --item-col."
         )
-    found = answers.set_axis(position)[position >= 0]
+    found = answers.set_axis(position)[position >= 0].str.normalize("NFC")
     spellings = {class_key(name): name for name in table.classes}
     strange = sorted(set(found.unique()) - set(table.classes))
     for name in strange:

@@ -116,8 +116,12 @@ def platform_export(
     worker: str | None,
     label: str,
     batch: pd.Series | None = None,
+    apart: pd.Series | None = None,
 ) -> Export:
-    """The export of a sheet whose `inputs` columns hold what was uploaded, under those names."""
+    """The export of a sheet whose `inputs` columns hold what was uploaded, under those names.
+
+    `apart` is text that tells tasks apart, where their ids may coincide.
+    """
     if choices.worker_col is not None:
         worker = chosen(sheet.columns, choices.worker_col, "--worker-col")
     if worker is None:
@@ -131,9 +135,8 @@ def platform_export(
     if own is None and task is None and not inputs:
         raise InputError(f"This {platform} file has no input columns. Give --item-col.")
     id_column = own or task
-    ids = sheet[id_column] if id_column else _fingerprints(uploaded)
-    # Task ids of two projects can coincide, so a task is its id and its inputs.
-    codes, _, first = distinct(ids if own or not kept else ids + _fingerprints(uploaded))
+    ids = sheet[id_column] if id_column else fingerprints(uploaded)
+    codes, _, first = distinct(ids if own or apart is None else ids + apart)
     item = own or (" + ".join(inputs) if inputs else str(task))
     return Export(
         platform,
@@ -158,6 +161,7 @@ def _own_id(sheet: pd.DataFrame, inputs: Mapping[str, str], choice: str | None) 
     return columns[found] if is_id else None
 
 
-def _fingerprints(inputs: pd.DataFrame) -> pd.Series:
+def fingerprints(inputs: pd.DataFrame) -> pd.Series:
+    """A short text for each row, the same for equal rows."""
     hashes = pd.util.hash_pandas_object(inputs[sorted(inputs, key=name_key)], index=False)
     return hashes.map("{:016x}".format).astype("str")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import chosen, only
-from crowd_env.labels.readers.export import SEVERAL, Choices, Export, platform_export
+from crowd_env.labels.readers.export import SEVERAL, Choices, Export, fingerprints, platform_export
 
 KINDS = ("choices", "taxonomy", "rating")
 FIELDS = ["id", "completed_by", "answer", "version", "label", "reason", "gold"]
@@ -47,6 +47,7 @@ def read(tasks: list[Record], choices: Choices) -> Export:
         task="id",
         worker="completed_by",
         label=name,
+        apart=fingerprints(sheet[["id", *inputs]]),  # each installation counts its ids from 1
     )
     return replace(found, rows=found.rows[found.rows["reason"] != NO_ROW])
 
