@@ -43,7 +43,10 @@ def write_table(frame: pd.DataFrame, path: Path | None) -> None:
 
 def as_csv(frame: pd.DataFrame, separator: str = ",") -> str:
     """`frame` as CSV, cell for cell."""
-    return frame.to_csv(sep=separator, index=False, lineterminator="\n")
+    text = frame.to_csv(sep=separator, index=False, lineterminator="\n")
+    if "\r" in text:  # a cell that holds one is only quoted if lines end in one too
+        return frame.to_csv(sep=separator, index=False, lineterminator="\r\n")
+    return text
 
 
 def write_text(text: str, path: Path | None) -> None:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from crowd_env.labels.readers.export import Choices, Export
 from crowd_env.labels.sheet import Source, as_text, reading
 from crowd_env.labels.table import LabelTable
 
-Sources = Source | LabelTable | Sequence[Source | LabelTable]
+Sources: TypeAlias = Source | LabelTable | Sequence[Source | LabelTable]
 
 
 def read_labels(
@@ -49,11 +49,11 @@ def warn(messages: Iterable[str]) -> None:
         warnings.warn(message, stacklevel=3)
 
 
-def as_list(sources: Sources | None) -> list[Source | LabelTable]:
+def as_list(sources: Any) -> list[Any]:
     """One source, several or none, as a list."""
     if isinstance(sources, list | tuple):
         return list(sources)
-    return [] if sources is None else [sources]  # type: ignore[list-item]
+    return [] if sources is None else [sources]
 
 
 def read_campaign(

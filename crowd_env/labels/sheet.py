@@ -11,14 +11,14 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from crowd_env.errors import InputError
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Knows = Callable[[str], bool]
 """Whether a cell is a column name that the caller looks for. It tells the header from a title."""
 
@@ -190,7 +190,8 @@ def _from_text(path: Path, knows: Knows) -> pd.DataFrame:
         if cells[column].str.startswith("'").any():
             guarded = cells[column].str.match(f"'{FORMULA}")
             cells[column] = cells[column].mask(guarded, cells[column].str[1:])
-    sheet = _tidy(cells.iloc[:, : len(header)], header)
+    names = [re.sub(f"^'(?={FORMULA})", "", name) for name in header]
+    sheet = _tidy(cells.iloc[:, : len(header)], names)
     sheet.attrs["open_end"] = open_end
     return sheet
 

@@ -1,0 +1,90 @@
+"""`crowd aggregate`, `crowd_lab.aggregate` and `crowd_lab.rate_workers`."""
+
+import pandas as pd
+import pytest
+
+import crowd_env
+import crowd_lab
+
+VOTES = "item,worker,label,votes\n007,a,NA,x\n007,b,NA,x\n007,c,=1,x\n7,a,=1,y\n7,b,,y\n"
+
+
+def test_labels_with_their_inputs(crowd, save):
+    done = crowd("aggregate", save("a.csv", VOTES), "--aggregator", "majority")
+    assert done.out == "item,label,confidence,votes,input_votes\n007,NA,0.6667,3,x\n7,'=1,1.0,1,y\n"
+    assert "item from item; worker from worker; label from label" in done.err
+    assert "4 of 5 rows used (dropped: 1 empty)" in done.err
+
+
+def test_json_and_truth(crowd, save):
+    truth = save("truth.csv", "item,truth\n007,NA\n7,NA\n8,NA\n")
+    found = crowd.json("aggregate", save("a.csv", VOTES), "--aggregator=majority", "--truth", truth)
+    expected = {"labels": 4, "items": 2, "workers": 3, "classes": ["=1", "NA"], "accuracy": 0.5}
+    assert found.items() >= {**expected, "dropped": {"empty": 1}}.items()
+    assert crowd.json("aggregate", save("a.csv", VOTES))["accuracy"] is None
+
+
+def test_truth_only_scores(crowd, save, job):
+    path, truth = save("a.csv", job[0]), save("truth.csv", job[1].assign(truth=1))
+    assert crowd("aggregate", path, "--truth", truth).out == crowd("aggregate", path).out
+
+
+def test_gold_informs_other_items_and_is_not_scored(crowd, save):
+    """Two workers always contradict the third, whom the gold shows to be right."""
+    rows = [(i, w, (i + (w != "c")) % 2) for i in range(40) for w in "abc"]
+    path = save("a.csv", pd.DataFrame(rows, columns=["item", "worker", "label"]))
+    answers = pd.DataFrame({"item": range(40), "truth": [0, 1] * 20})
+    scoring = ["aggregate", path, "--truth", save("truth.csv", answers)]
+    assert crowd.json(*scoring)["accuracy"] == 0
+    found = crowd.json(*scoring, "--gold", save("gold.csv", answers[:30]))
+    assert (found["accuracy"], found["scored_items"]) == (1, 10)
+    assert "nothing to score" in crowd.refusal(*scoring, "--gold", save("gold.csv", answers))
+
+
+@pytest.mark.parametrize(
+    ("truth", "message"),
+    [
+        ("item,truth\nx,NA\n", "None of its items"),
+        ("item,truth\n7,na\n", "'na' is 'NA' in the labels"),
+        ("item,truth\n7,0\n007,1\n", "None of its answers"),
+        ("item,truth\n7,NA\n7,=1\n", "answers differ"),
+        ("item,note\n7,NA\n", "no 'truth' column"),
+    ],
+)
+def test_answers_that_do_not_fit(crowd, save, truth, message):
+    for flag in ("--truth", "--gold"):
+        line = crowd.refusal("aggregate", save("a.csv", VOTES), flag, save("known.csv", truth))
+        assert message in line and "known.csv" in line
+
+
+def test_the_worker_table_finds_both_kinds_of_spammer(crowd, save, job, tmp_path):
+    path = save("a.csv", job[0])
+    assert crowd("aggregate", path, "--workers", tmp_path / "workers.csv").status == 0
+    workers = pd.read_csv(tmp_path / "workers.csv").set_index("worker")
+    assert set(workers.index[workers["likely_spammer"]]) == {6, 7}
+    good = workers.loc[range(6)]
+    assert ((good["quality"] - 0.85).abs() < 3.5 * good["quality_sd"]).all()
+    assert crowd.json("aggregate", path, "--exclude-worker", 6)["dropped"] == {"excluded": 150}
+    assert "no worker '66'" in crowd.refusal("aggregate", path, "--exclude-worker", 66)
+
+
+def test_an_input_is_never_the_output(crowd, save, tmp_path):
+    path, truth = save("a.csv", VOTES), save("truth.csv", "item,truth\n7,NA\n")
+    (tmp_path / "link.csv").symlink_to(path)
+    for flag, target in [("-o", path), ("-o", tmp_path / "link.csv"), ("--workers", truth)]:
+        assert "is an input" in crowd.refusal("aggregate", path, "--truth", truth, flag, target)
+    assert "is an input" in crowd.refusal("next", path, "--count", 1, "-o", path)
+    assert "End the name in" in crowd.refusal("aggregate", path, "-o", tmp_path / "a.pdf")
+    assert path.read_text() == VOTES
+
+
+def test_frames_come_back_in_their_own_types(job):
+    labels, truth = job
+    for source in (labels, labels.rename(columns={"item": "task"}).set_index("task")):
+        joined = crowd_lab.aggregate(source).merge(truth, on="item")
+        assert len(joined) == 150
+        assert (joined["label"] == joined["truth"]).mean() > 0.95
+    assert set(crowd_lab.rate_workers(labels).query("likely_spammer")["worker"]) == {6, 7}
+    assert crowd_lab.aggregate(crowd_env.read_labels(labels))["votes"].eq(8).all()
+    with pytest.raises(crowd_env.InputError, match="Did you mean 'label_col'"):
+        crowd_lab.aggregate(labels, label_column="label")
