@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from crowd_env.envs import register
 from crowd_env.errors import InputError
 from crowd_env.lazy import lazy_names
 
@@ -10,17 +11,29 @@ if TYPE_CHECKING:
     from crowd_env.labels.datasets import load_dataset
     from crowd_env.labels.read import read_labels
     from crowd_env.labels.table import LabelTable
+    from crowd_env.problem import Problem
 
 __version__ = "0.1.0"
-__all__ = ["Aggregation", "InputError", "LabelTable", "aggregate", "load_dataset", "read_labels"]
+__all__ = [
+    "Aggregation",
+    "InputError",
+    "LabelTable",
+    "Problem",
+    "aggregate",
+    "load_dataset",
+    "read_labels",
+]
 
 __getattr__ = lazy_names(
     __name__,
     {
         "Aggregation": "crowd_env.aggregation.api",
         "LabelTable": "crowd_env.labels.table",
+        "Problem": "crowd_env.problem",
         "aggregate": "crowd_env.aggregation.api",
         "load_dataset": "crowd_env.labels.datasets",
         "read_labels": "crowd_env.labels.read",
     },
 )
+
+register()

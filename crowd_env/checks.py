@@ -13,6 +13,7 @@ MAX_COUNT = 2**24  # float32 holds every whole number up to here
 MAX_ITEMS = 10_000_000
 MAX_CLASSES = 1_000
 MAX_PAIRS = 50_000_000
+MAX_CELLS = 250_000_000  # numbers in any one table: 2 GB
 
 
 def _is_number(value: Any) -> bool:

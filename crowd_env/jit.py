@@ -31,7 +31,8 @@ from numba.extending import lower_builtin, register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
-_INLINE = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+_COMMON = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINE = _COMMON | {"_nrt": False, "forceinline": True}
 
 
 @functools.cache
@@ -77,7 +78,7 @@ class _SharedCache(caching.FunctionCache):
 
 def jit(function: Function) -> Function:
     """Compile `function` on first call, keep it on disk, and let other threads run beside it."""
-    kernel = numba.njit(nogil=True, error_model="numpy", _nrt=True, forceinline=False)(function)
+    kernel = numba.njit(nogil=True, _nrt=True, forceinline=False, **_COMMON)(function)
     if folder := _cache_folder(function.__module__.partition(".")[0]):
         kernel._cache = _SharedCache(function, folder)
     # Without this, each distinct constant argument in a calling kernel compiles another copy.

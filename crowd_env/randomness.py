@@ -37,6 +37,12 @@ def address(key: int, what: int, index: int) -> int:
 
 
 @jit
+def fingerprint(state: int, value: float) -> int:
+    """`state` with the bits of `value` folded in, for hash tables."""
+    return _mix(state, np.float64(value).view(np.int64))
+
+
+@jit
 def uniform(place: int, n: int) -> float:
     """The n-th uniform draw at `place`, strictly between 0 and 1."""
     return ((_mix(place, n) & (2**52 - 1)) + 0.5) * 2.0**-52

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import json
+import re
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,14 @@ from crowd_env.errors import InputError
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Env = Annotated[str, typer.Option("--env", metavar="ID", help="The environment.")]
+Jobs = Annotated[int, typer.Option(min=1, help="How many cores to use. Results do not change.")]
+Policies = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="P",
+        help="A name, 'name,option=value', module:attribute, or a trained folder. Repeatable.",
+    ),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
@@ -34,3 +43,9 @@ def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
                 ) from None
             settings[key] = text
     return settings
+
+
+def split_options(text: str) -> tuple[str, list[str]]:
+    """The name and the pairs of `cvar,alpha=0.3`. A comma inside brackets belongs to a value."""
+    name, *pairs = re.split(r",(?![^\[]*\])(?![^=]*\])", text)
+    return name.strip(), pairs

@@ -7,9 +7,13 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+import gymnasium as gym
+import numpy as np
 import pytest
 from hypothesis import settings
 
+from crowd_env.envs import ENVIRONMENTS
+from crowd_env.labels.table import LabelTable
 from crowd_lab.cli import run
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -128,3 +132,53 @@ def browser(tmp_path_factory):
         return Page(**json.loads(html.unescape(found[1])))
 
     return open_page
+
+
+def simulated_table(n_classes=2, n_items=8, n_workers=5, seed=0):
+    """A small, uneven label table. Item 0 has no gold, and the last item has no label."""
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(n_classes, size=n_items)
+    item = rng.integers(n_items - 1, size=5 * n_items)
+    label = np.where(
+        rng.random(len(item)) < 0.7, truth[item], rng.integers(n_classes, size=len(item))
+    )
+    truth[0] = -1
+    indices = (
+        part.astype(np.int32) for part in (item, rng.integers(n_workers, size=len(item)), label)
+    )
+    ids = (np.arange(count).astype(str).astype(object) for count in (n_items, n_workers, n_classes))
+    features = rng.normal(size=(n_items, 3))
+    return LabelTable(*indices, *ids, truth=truth.astype(np.int32), features=features)
+
+
+@pytest.fixture
+def make_table():
+    return simulated_table
+
+
+class Case(NamedTuple):
+    env_id: str
+    arguments: dict
+
+    def make(self, **changes):
+        return gym.make(self.env_id, **self.arguments | changes)
+
+
+CASES = {
+    "coins": Case("KCoin-v0", {"n_items": 5, "budget": [8, 14]}),
+    "coins-replay": Case("KCoin-v0", {"dataset": simulated_table(), "budget": 45}),
+    "workers": Case("WorkerReliability-v0", {"n_items": 5, "n_workers": 3, "budget": [8, 14]}),
+    "workers-once": Case("WorkerReliability-v0", {"n_items": 5, "n_workers": 3, "repeats": False}),
+    "workers-replay": Case("WorkerReliability-v0", {"dataset": simulated_table(), "budget": 30}),
+    "classes": Case("MultiClass-v0", {"n_items": 5, "budget": [8, 14]}),
+    "classes-replay": Case("MultiClass-v0", {"dataset": simulated_table(3), "budget": 30}),
+    "features": Case("ContextualCoin-v0", {"n_items": 5, "budget": [8, 14]}),
+    "features-replay": Case("ContextualCoin-v0", {"dataset": simulated_table(), "budget": 30}),
+}
+assert {each.env_id for each in CASES.values()} == set(ENVIRONMENTS)
+
+
+@pytest.fixture(params=CASES)
+def case(request):
+    """A small problem of each id, simulated and replayed."""
+    return CASES[request.param]

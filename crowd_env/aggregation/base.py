@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowd_env.checks import MAX_CELLS
 from crowd_env.errors import InputError
 from crowd_env.jit import jit
 
 TIE = 1e-9  # class probabilities this close count as tied
-MAX_CELLS = 250_000_000  # numbers in any one table: 2 GB
 
 
 class Answers(NamedTuple):

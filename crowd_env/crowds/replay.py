@@ -1,0 +1,71 @@
+"""A crowd that gives recorded labels, each once, in an order drawn from the episode's key."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowd_env.jit import compiled
+from crowd_env.labels.table import LabelTable
+from crowd_env.offers import Stock
+from crowd_env.randomness import ORDER, address, below
+
+
+class Recording(NamedTuple):
+    """Labels sorted by item, worker and label, so that the order of a file's rows is lost."""
+
+    worker: np.ndarray
+    label: np.ndarray
+    stock: Stock
+    truth: np.ndarray
+
+
+def record(table: LabelTable, by_worker: bool) -> Recording:
+    """The labels of `table`, on offer item by item, or pair by pair."""
+    rows = np.lexsort((table.label, table.worker, table.item))
+    item, worker = table.item[rows].astype(np.int64), table.worker[rows].astype(np.int32)
+    stock = np.unique(item * table.n_workers + worker if by_worker else item, return_counts=True)
+    truth = np.full(table.n_items, -1) if table.truth is None else table.truth
+    return Recording(worker, table.label[rows].astype(np.int32), Stock(*stock), truth)
+
+
+@compiled
+class ReplayCrowd(NamedTuple):
+    """Each slot's labels are shuffled one draw at a time (Fisher and Yates)."""
+
+    worker: np.ndarray
+    label: np.ndarray
+    first: np.ndarray
+    """Where each slot's labels begin."""
+    order: np.ndarray
+    asked: np.ndarray
+    keys: np.ndarray
+    truth: np.ndarray
+
+    def draw(self, e: int, key: int, obs: np.ndarray) -> None:
+        self.keys[e] = key
+        for row in range(len(self.label)):
+            self.order[e, row] = row
+        for slot in range(self.asked.shape[1]):
+            self.asked[e, slot] = 0
+
+    def answer(self, e: int, item: int, worker: int, slot: int) -> tuple[int, int]:
+        asked = self.asked[e, slot]
+        self.asked[e, slot] += 1
+        front = self.first[slot] + asked
+        place = address(self.keys[e], ORDER, slot)
+        picked = front + below(place, asked, self.first[slot + 1] - front)
+        row, self.order[e, picked] = self.order[e, picked], self.order[e, front]
+        return np.int64(self.worker[row]), np.int64(self.label[row])  # type: ignore[return-value]
+
+
+def replay_crowd(recording: Recording, lanes: int) -> ReplayCrowd:
+    counts = recording.stock.counts
+    return ReplayCrowd(
+        recording.worker,
+        recording.label,
+        np.concatenate([[0], counts.cumsum()]),
+        np.zeros((lanes, len(recording.label)), np.int32),
+        np.zeros((lanes, len(counts)), np.int32),
+        np.zeros(lanes, np.int64),
+        np.tile(recording.truth.astype(np.int32), (lanes, 1)),
+    )

@@ -1,0 +1,71 @@
+"""MultiClass-v0: K items with C classes, and identical workers."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from crowd_env.beliefs.dirichlet import dirichlet_belief
+from crowd_env.checks import MAX_CELLS, MAX_CLASSES, number, prior_rows, whole, within_limit
+from crowd_env.crowds.dice import dice_crowd
+from crowd_env.crowds.replay import record, replay_crowd
+from crowd_env.envs import arguments
+from crowd_env.envs.blueprint import Blueprint
+from crowd_env.envs.render import Panel
+from crowd_env.envs.single import CrowdEnv
+from crowd_env.envs.vector import CrowdVectorEnv
+from crowd_env.problem import Problem
+
+
+def panels(parts: Any) -> list[Panel]:
+    columns = {f"class {c}": alpha for c, alpha in enumerate(parts.alpha.T)}
+    return [Panel("item", "prior plus labels", columns)]
+
+
+def design(
+    n_items: int | None = None,
+    n_classes: int | None = None,
+    prior: Any = 1,
+    budget: Any = None,
+    reward: str = "expected",
+    dataset: Any = None,
+) -> Blueprint:
+    table = arguments.replayed(dataset)
+    default = arguments.length_of(arguments.rows_of(prior)) or 50
+    n_items = arguments.size("n_items", n_items, default, table.n_items if table else None)
+    found = table.n_classes if table else None
+    n_classes = whole("n_classes", arguments.size("n_classes", n_classes, 4, found, MAX_CLASSES), 2)
+    within_limit("Items times classes", n_items * n_classes, MAX_CELLS)
+    if arguments.length_of(prior) is None:
+        prior = np.full(n_classes, number("prior", prior, 0, np.inf, "()"))
+    prior = prior_rows("prior", prior, n_items, n_classes)
+    recording = record(table, by_worker=False) if table else None
+    problem = Problem(
+        "MultiClass-v0",
+        n_items,
+        **arguments.budgets(budget, n_items, prior),
+        _layout=(("alpha", (n_items, n_classes)),),
+        n_classes=n_classes,
+        n_workers=table.n_workers if table else 1,
+        replay=bool(table),
+        _prior=prior,
+        _stock=recording.stock if recording else None,
+    )
+    return Blueprint(
+        problem,
+        partial(dirichlet_belief, prior, n_items),
+        partial(replay_crowd, recording) if recording else partial(dice_crowd, prior, n_items),
+        reward,
+        panels,
+        table,
+    )
+
+
+class Env(CrowdEnv):
+    """Choose the item that gets the next label. See docs/environments/multi-class.md."""
+
+    design = staticmethod(design)
+
+
+class VectorEnv(CrowdVectorEnv):
+    design = staticmethod(design)

@@ -1,0 +1,94 @@
+"""WorkerReliability-v0: K coins, and M workers of unknown reliability."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from crowd_env.beliefs.workers import worker_belief
+from crowd_env.checks import MAX_PAIRS, flag, prior_rows, within_limit
+from crowd_env.crowds.coins import worker_crowd
+from crowd_env.crowds.replay import Recording, record, replay_crowd
+from crowd_env.envs import arguments, k_coin
+from crowd_env.envs.blueprint import Blueprint
+from crowd_env.envs.render import Panel
+from crowd_env.envs.single import CrowdEnv
+from crowd_env.envs.vector import CrowdVectorEnv
+from crowd_env.offers import Stock
+from crowd_env.problem import Problem
+
+
+def panels(parts: Any) -> list[Panel]:
+    reliability = {"c / (c + d)": parts.c / (parts.c + parts.d)}
+    return [*k_coin.panels(parts), Panel("worker", "mean reliability", reliability)]
+
+
+def _stock(recording: Recording | None, n_pairs: int, repeats: bool) -> Stock | None:
+    if repeats:
+        return recording.stock if recording else None
+    actions = recording.stock.actions if recording else np.arange(n_pairs, dtype=np.int32)
+    return Stock(actions, np.ones(len(actions), np.int8))
+
+
+def design(
+    n_items: int | None = None,
+    prior: Any = (1, 1),
+    true_prior: Any = None,
+    theta: Any = None,
+    n_workers: int | None = None,
+    worker_prior: Any = (4, 1),
+    true_worker_prior: Any = None,
+    rho: Any = None,
+    repeats: bool = True,
+    budget: Any = None,
+    reward: str = "expected",
+    dataset: Any = None,
+    positive: Any = None,
+) -> Blueprint:
+    table = arguments.replayed(
+        dataset, true_prior=true_prior, theta=theta, true_worker_prior=true_worker_prior, rho=rho
+    )
+    table = arguments.two_classes(table, positive)
+    default = arguments.length_of(theta, arguments.rows_of(prior)) or 50
+    n_items = arguments.size("n_items", n_items, default, table.n_items if table else None)
+    default = arguments.length_of(rho, arguments.rows_of(worker_prior)) or 10
+    n_workers = arguments.size("n_workers", n_workers, default, table.n_workers if table else None)
+    within_limit("The number of item-worker pairs", n_items * n_workers, MAX_PAIRS)
+    prior = prior_rows("prior", prior, n_items)
+    worker_prior = prior_rows("worker_prior", worker_prior, n_workers, row="worker")
+    biases = arguments.chances(prior, n_items, "item", ("true_prior", true_prior), ("theta", theta))
+    reliabilities = arguments.chances(
+        worker_prior, n_workers, "worker", ("true_worker_prior", true_worker_prior), ("rho", rho)
+    )
+    recording = record(table, by_worker=True) if table else None
+    problem = Problem(
+        "WorkerReliability-v0",
+        n_items,
+        **arguments.budgets(budget, n_items, prior, worker_prior),
+        _layout=(("a", (n_items,)), ("b", (n_items,)), ("c", (n_workers,)), ("d", (n_workers,))),
+        n_workers=n_workers,
+        picks_workers=True,
+        replay=bool(table),
+        _prior=prior,
+        _worker_prior=worker_prior,
+        _stock=_stock(recording, n_items * n_workers, flag("repeats", repeats)),
+    )
+    simulated = partial(worker_crowd, biases, reliabilities, n_items, n_workers)
+    return Blueprint(
+        problem,
+        partial(worker_belief, prior, worker_prior, n_items, n_workers),
+        partial(replay_crowd, recording) if recording else simulated,
+        reward,
+        panels,
+        table,
+    )
+
+
+class Env(CrowdEnv):
+    """Choose an item and who is asked about it. See docs/environments/worker-reliability.md."""
+
+    design = staticmethod(design)
+
+
+class VectorEnv(CrowdVectorEnv):
+    design = staticmethod(design)

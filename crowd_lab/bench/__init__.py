@@ -1,0 +1,1 @@
+"""`crowd bench`: policies side by side on the same episodes."""

@@ -1,0 +1,73 @@
+"""What no policy passes: the upper bound, the optimum, and an oracle that knows the workers."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import crowd_policies
+from crowd_env.jit import compiled
+from crowd_env.problem import compact
+from crowd_lab.players import Task, policy_seeds
+from crowd_policies.kernel import roll_out
+from crowd_policies.solver import estimate_states
+
+QUICK_STATES = 1_000_000
+
+
+def _has_bound(task: Task) -> bool:
+    problem = task.problem
+    fixed_budget = problem.min_budget == problem.budget
+    return task.blueprint.drawn_from_prior and fixed_budget
+
+
+def bound(task: Task) -> float | None:
+    """The upper bound, where the biases are drawn from the prior."""
+    if not _has_bound(task):
+        return None
+    problem = task.problem
+    return crowd_policies.upper_bound(problem.n_items, problem.budget, problem.prior)
+
+
+def optimum(task: Task) -> float | None:
+    """The optimal expected accuracy, where the exact solver is quick."""
+    if not _has_bound(task):
+        return None
+    problem = task.problem
+    if estimate_states(problem.n_items, problem.budget, compact(problem.prior)) > QUICK_STATES:
+        return None
+    return crowd_policies.solve(problem.n_items, problem.budget, problem.prior).value
+
+
+@compiled
+class BestWorker(NamedTuple):
+    """Sends an item policy's choices to the most reliable worker. It reads the hidden rho."""
+
+    items: Any
+    rho: np.ndarray
+
+    def begin(self, obs: np.ndarray, seed: int) -> None:
+        self.items.begin(obs, seed)
+
+    def learn(self, item: int, worker: int, label: int) -> None:
+        self.items.learn(item, worker, label)
+
+    def choose(self, remaining: int) -> int:
+        best = 0
+        for worker in range(self.rho.shape[1]):
+            if self.rho[0, worker] > self.rho[0, best]:
+                best = worker
+        return self.items.choose(remaining) * self.rho.shape[1] + best
+
+
+def oracle(task: Task, keys: np.ndarray) -> np.ndarray | None:
+    """The accuracies of `gittins` when it asks the best worker only, and counts the votes."""
+    problem = task.problem
+    if not problem.picks_workers or problem.actions_close:
+        return None
+    coins = Task("KCoin-v0", {"prior": problem.prior, "budget": problem.budget})
+    # The belief of coins, in front of the crowd of workers.
+    engine = task.blueprint.engine(1)._replace(belief=coins.blueprint.belief(1))
+    policy: Any = crowd_policies.make("gittins", coins.problem)
+    played = task.blank(len(keys), with_history=False)
+    roll_out(engine, BestWorker(policy.kernel, engine.crowd.rho), keys, policy_seeds(keys), played)
+    return played.accuracy
