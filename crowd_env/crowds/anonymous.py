@@ -120,10 +120,10 @@ def answer_batches(crowd: Any, key: int, first_worker: int, batches: np.ndarray)
 
 
 @jit
-def oracle_error(
+def oracle_belief(
     crowd: Any, key: int, n_items: int, batches: np.ndarray, labels: np.ndarray
-) -> float:
-    """The expected error, given these answers, of one who knows every worker and difficulty."""
+) -> np.ndarray:
+    """Each item's chance of being positive, to one who knows every worker and difficulty."""
     log_odds = np.zeros(n_items)
     for j in range(len(batches)):
         traits = crowd.worker(key, j)
@@ -131,7 +131,4 @@ def oracle_error(
             if item >= 0:
                 yes, no = crowd.chance(key, traits, item, 1), crowd.chance(key, traits, item, 0)
                 log_odds[item] += math.log(yes / no if label else (1 - yes) / (1 - no))
-    error = 0.0
-    for evidence in log_odds:
-        error += 1 / (1 + math.exp(abs(evidence)))
-    return error / n_items
+    return 1 / (1 + np.exp(-log_odds))

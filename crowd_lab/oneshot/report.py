@@ -102,9 +102,10 @@ def report_target(run: Run, target_error: float, max_cost: int | None) -> None:
     if run.as_json:
         print_json(run.settings | {"target_error": target_error} | result)
     else:
+        told = "q known" if run.crowd == "spammer-hammer" else "designed for hammers at q"
         rows = [
             [name, _error(row["error"], row["error_se"]), f"{row['labels_per_task']:,.1f}"]
-            for name, row in [("doubling, q hidden", result), ("q known", result["known_q"])]
+            for name, row in [("doubling, q hidden", result), (told, result["known_q"])]
             if row
         ]
         print_table(["system", "error", "labels per task"], rows, run.title)

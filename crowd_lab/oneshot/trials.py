@@ -10,7 +10,7 @@ import numpy as np
 from crowd_env.aggregation import find_aggregator
 from crowd_env.aggregation.base import accuracy
 from crowd_env.checks import MAX_ITEMS, whole
-from crowd_env.crowds.anonymous import anonymous_crowd, answer_batches, oracle_error, true_classes
+from crowd_env.crowds.anonymous import anonymous_crowd, answer_batches, oracle_belief, true_classes
 from crowd_env.randomness import EVALUATION, episode_keys
 from crowd_lab.oneshot import laws, system
 from crowd_lab.oneshot.planner import Design, design, plan
@@ -65,7 +65,8 @@ def compare_with_progress(
             found = system.majority_of(system.group_leanings(n_items, batches, labels))
             errors.setdefault("budget-optimal", []).append(np.mean(found != truth))
         if crowd != "spammer-hammer":
-            oracle.append(oracle_error(model, key, n_items, batches, labels))
+            belief = oracle_belief(model, key, n_items, batches, labels)
+            oracle.append(np.minimum(belief, 1 - belief).mean())
         advance(1)
     bound = float(np.mean(oracle)) if oracle else laws.oracle_bound(sizes.labels_per_task, q)
     rows = [{"aggregator": name, **_error(found, n_items)} for name, found in errors.items()]

@@ -8,7 +8,7 @@ from crowd_env.crowds.anonymous import (
     GaussianNoiseCrowd,
     anonymous_crowd,
     answer_batches,
-    oracle_error,
+    oracle_belief,
     true_classes,
 )
 from crowd_lab.oneshot import SimulatedCrowd, assign
@@ -62,8 +62,9 @@ def test_an_answer_does_not_depend_on_what_else_was_asked(name):
 
 def test_the_simulated_oracle_matches_the_formula():
     model, batches = anonymous_crowd("spammer-hammer", 0.3), assign(50_000, 4, 4)
-    found = oracle_error(model, 1, 50_000, batches, answer_batches(model, 1, 0, batches))
-    assert found == pytest.approx(0.7**4 / 2, abs=0.004)
+    belief = oracle_belief(model, 1, 50_000, batches, answer_batches(model, 1, 0, batches))
+    assert (belief == 0.5).mean() == pytest.approx(0.7**4, abs=0.008)
+    assert (belief != 1 - true_classes(1, 50_000)).all()
 
 
 @pytest.mark.parametrize("batches", [[[0, 5]], [0, 1], [[0.5]]])
