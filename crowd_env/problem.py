@@ -39,6 +39,8 @@ class Problem:
     picks_workers: bool = False
     """Whether an action is `item * n_workers + worker` rather than an item."""
     n_features: int = 0
+    batch: int = 1
+    """How many labels a step buys."""
     replay: bool = False
     _prior: np.ndarray | None = None
     _worker_prior: np.ndarray | None = None

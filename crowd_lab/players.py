@@ -1,5 +1,6 @@
 """Three ways to play the same episodes: compiled, in batches, or step by step."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,13 +61,17 @@ def _compiled(task: Task, policy: CompiledPolicy) -> Play:
     return lambda keys, out: roll_out(engine, policy.kernel, keys, policy_seeds(keys), out)
 
 
-def _note(out: Episodes, lanes: np.ndarray, info: dict[str, Any], pick: Any) -> None:
-    """Record the answers that `info` has for the episodes `lanes`. `pick` selects them in it."""
-    answers = np.array([info[name][pick] for name in ("item", "worker", "label")])
+def _note(out: Episodes, lanes: np.ndarray, info: dict[str, Any], step: int) -> None:
+    """Record the answers that `info` has for the episodes `lanes`."""
+    if "labels" in info:  # a batch, from a new worker at every step
+        answers = np.array(np.broadcast_arrays(info["items"], step, info["labels"]))[:, lanes]
+    else:
+        answers = np.array([info[name][lanes, None] for name in ("item", "worker", "label")])
     bought = answers[2] >= 0
     if out.history.size:
-        out.history[lanes[bought], :, out.labels[lanes[bought]]] = answers[:, bought].T
-    out.labels[lanes[bought]] += 1
+        rows, places = np.nonzero(bought)
+        out.history[lanes[rows], :, out.labels[lanes[rows]] + places] = answers[:, bought].T
+    out.labels[lanes] += bought.sum(axis=1)
 
 
 def _batched(task: Task, policy: Any) -> Play:
@@ -75,11 +80,11 @@ def _batched(task: Task, policy: Any) -> Play:
         obs, info = envs.reset(seed=0, options={"episode": keys})
         policy.reset(int(policy_seeds(keys)[0]))
         out.truth[:] = envs.truth[:, : out.truth.shape[1]]
-        live = np.arange(len(keys))
+        live, steps = np.arange(len(keys)), itertools.count()
         while len(live):
             masks = info["action_mask"] if "action_mask" in info else envs.action_masks()
             obs, _, over, _, info = envs.step(policy.act_batch(obs, masks))
-            _note(out, live, info, live)
+            _note(out, live, info, next(steps))
             if len(ended := live[over[live]]):
                 out.accuracy[ended] = info["accuracy"][ended]
                 out.expected_accuracy[ended] = info["expected_accuracy"][ended]
@@ -94,10 +99,15 @@ def _stepwise(task: Task, policy: Any) -> Play:
         for n, (key, seed) in enumerate(zip(keys.tolist(), policy_seeds(keys).tolist())):
             obs, info = env.reset(options={"episode": key})
             policy.reset(seed)
-            over, answers = False, []
+            over = False
+            answers: list[tuple[int, int, int]] = []
             while not over:
                 obs, _, over, _, info = env.step(policy.act(obs, info))
-                if info["label"] >= 0:
+                if "labels" in info:
+                    worker = len(answers) // task.problem.batch
+                    batch = zip(info["items"].tolist(), info["labels"].tolist())
+                    answers += [(item, worker, label) for item, label in batch if label >= 0]
+                elif info["label"] >= 0:
                     answers.append((info["item"], info["worker"], info["label"]))
             out.accuracy[n], out.expected_accuracy[n] = info["accuracy"], info["expected_accuracy"]
             out.labels[n] = len(answers)

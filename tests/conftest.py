@@ -174,6 +174,7 @@ CASES = {
     "classes-replay": Case("MultiClass-v0", {"dataset": simulated_table(3), "budget": 30}),
     "features": Case("ContextualCoin-v0", {"n_items": 5, "budget": [8, 14]}),
     "features-replay": Case("ContextualCoin-v0", {"dataset": simulated_table(), "budget": 30}),
+    "batches": Case("SpammerHammer-v0", {"n_items": 5, "batch": 3, "budget": [10, 17]}),
 }
 assert {each.env_id for each in CASES.values()} == set(ENVIRONMENTS)
 

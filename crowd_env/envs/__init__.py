@@ -9,6 +9,7 @@ ENVIRONMENTS = {
     "WorkerReliability-v0": "worker_reliability",
     "MultiClass-v0": "multi_class",
     "ContextualCoin-v0": "contextual_coin",
+    "SpammerHammer-v0": "spammer_hammer",
 }
 
 

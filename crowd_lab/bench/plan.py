@@ -9,6 +9,7 @@ from crowd_env.errors import InputError
 from crowd_lab.contenders import Contender, blamed, members
 from crowd_lab.evaluation import check_aggregator
 from crowd_lab.players import Task
+from crowd_policies.table import BATCHES
 
 
 class Defaults(NamedTuple):
@@ -23,6 +24,7 @@ DEFAULTS = {
     "WorkerReliability-v0": Defaults((2, 4, 6, 8, 10), 200),
     "MultiClass-v0": Defaults((2, 4, 6, 8, 10), 1000),
     "ContextualCoin-v0": Defaults((1, 2, 4), 200),
+    "SpammerHammer-v0": Defaults((5, 10, 15), 600),
 }
 REPLAY_SHARES, REPLAY_EPISODES = (0.2, 0.3, 0.4, 0.5, 1.0), 20
 
@@ -47,7 +49,7 @@ def _default_budgets(task: Task) -> list[int]:
 
 def _default_policies(task: Task) -> list[str]:
     """`uniform` comes first, as the others are compared with the first."""
-    left_out = {"dp"} if task.problem.replay else {"dp", "least-sure"}
+    left_out = {"dp"} if task.problem.replay or task.env_id == BATCHES else {"dp", "least-sure"}
     names = [name for name in crowd_policies.names(task.env_id) if name not in left_out]
     return sorted(names, key=lambda name: name not in ("uniform", "regular"))
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 COINS, WORKERS = "KCoin-v0", "WorkerReliability-v0"
 CLASSES, FEATURES = "MultiClass-v0", "ContextualCoin-v0"
+BATCHES = "SpammerHammer-v0"
 
 
 def _for(builder: str, *env_ids: str) -> dict[str, str]:
@@ -35,6 +36,9 @@ POLICIES = {
 }
 POLICIES["kg"][FEATURES] = "features:kg"
 POLICIES["okg"][FEATURES] = "features:okg"
+POLICIES["random"][BATCHES] = "batches:RandomBatches"
+POLICIES["regular"] = {BATCHES: "batches:RegularBatches"}
+POLICIES.setdefault("least-sure", {})[BATCHES] = "least_sure_batches:LeastSureBatches"
 
 
 class Policy(Protocol):
