@@ -1,0 +1,100 @@
+"""The native vector environment as a Stable-Baselines3 `VecEnv`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.vec_env import VecEnv
+
+from crowd_env.checks import whole
+from crowd_env.envs import known_id
+
+
+def _rows(info: dict[str, Any], lanes: Any) -> list[dict[str, Any]]:
+    """A dict of arrays as one dict for each of `lanes`."""
+    names = [name for name in info if name[0] != "_" and not name.startswith("final_")]
+    columns = (info[name][lanes] for name in names)
+    values = zip(*(column.tolist() if column.ndim == 1 else column for column in columns))
+    return [dict(zip(names, row)) for row in values]
+
+
+class CrowdVecEnv(VecEnv):
+    """One compiled call steps all lanes. Without `every_info`, only last steps have an info."""
+
+    def __init__(self, envs: Any, every_info: bool = True) -> None:
+        self.envs, self.problem, self.every_info = envs, envs.problem, every_info
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)
+        self._began = time.perf_counter()
+
+    def reset(self) -> np.ndarray:
+        # SB3 hands out seed, seed + 1, ... Only the first is used, so no two seeds share episodes.
+        options = {name: [own[name] for own in self._options] for name in self._options[0]}
+        obs, info = self.envs.reset(seed=self._seeds[0], options=options)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        self.reset_infos = _rows(info, slice(None))
+        return obs
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        obs, rewards, over, _, info = self.envs.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        infos = _rows(info, slice(None)) if self.every_info else [{} for _ in range(self.num_envs)]
+        if len(ended := np.flatnonzero(over)):
+            seconds = time.perf_counter() - self._began
+            totals = zip(self._returns[ended].tolist(), self._lengths[ended].tolist())
+            for e, last, (total, length) in zip(ended, _rows(info["final_info"], ended), totals):
+                self.reset_infos[e], infos[e] = infos[e], last
+                last["episode"] = {"r": total, "l": length, "t": seconds}
+                last["terminal_observation"] = info["final_obs"][e]
+                last["TimeLimit.truncated"] = False
+            self._returns[ended] = self._lengths[ended] = 0
+        return obs, rewards.astype(np.float32), over, infos
+
+    def action_masks(self) -> np.ndarray:
+        """Lane by action: whether it is open."""
+        return self.envs.action_masks()
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        return self.envs.render()
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        value, lanes = getattr(self.envs, attr_name), self._get_indices(indices)
+        return [value[e] if attr_name in ("truth", "episode") else value for e in lanes]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        """The lanes are one object, so all of them get the value."""
+        setattr(self.envs, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+        result, lanes = getattr(self.envs, method_name)(*args, **kwargs), self._get_indices(indices)
+        per_lane = method_name in ("action_masks", "render") and result is not None
+        return [result[e] if per_lane else result for e in lanes]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        """True of `Monitor` alone, whose episode statistics are built in."""
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+
+
+def make_vec_env(
+    env_id: str, n_envs: int = 1, seed: int | None = None, **kwargs: Any
+) -> CrowdVecEnv:
+    """`n_envs` lanes of an environment for Stable-Baselines3. `kwargs` are its arguments."""
+    envs = gymnasium.make_vec(
+        known_id(env_id), whole("n_envs", n_envs), autoreset_mode=AutoresetMode.SAME_STEP, **kwargs
+    )
+    env = CrowdVecEnv(envs)
+    if seed is not None:
+        env.seed(whole("seed", seed, 0))
+    return env
