@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from crowd_env.aggregation.base import Answers, Fit
+from crowd_env.aggregation.prefetch import look_ahead
 from crowd_env.aggregation.signed import (
     SLACK,
     Graph,
@@ -46,6 +47,7 @@ def _multiply(graph: Graph, v: np.ndarray, out: np.ndarray, scratch: np.ndarray)
     for row in range(len(graph.start) - 1):
         first, end, u = graph.start[row], graph.start[row + 1], 0.0
         for edge in range(first, end):
+            look_ahead(scratch, graph.worker, edge)
             u += graph.sign[edge] * scratch[graph.worker[edge], 0]
         u /= end - first + SLACK
         for edge in range(first, end):

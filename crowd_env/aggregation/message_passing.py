@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from crowd_env.aggregation.base import Answers, Fit
+from crowd_env.aggregation.prefetch import look_ahead
 from crowd_env.aggregation.signed import SLACK, Graph, Pieces, conclude, settle, split, take
 from crowd_env.checks import number, whole
 from crowd_env.jit import jit
@@ -22,6 +23,7 @@ def _round(graph: Graph, workers: np.ndarray, message: np.ndarray, score: np.nda
     for row in range(len(score)):
         first, end, total = graph.start[row], graph.start[row + 1], 0.0
         for edge in range(first, end):
+            look_ahead(workers, graph.worker, edge)
             j = graph.worker[edge]
             message[edge] = (workers[j, _TOTAL] - message[edge]) * workers[j, _SCALE]
             total += graph.sign[edge] * message[edge]

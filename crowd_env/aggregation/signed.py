@@ -14,6 +14,8 @@ from crowd_env.jit import inline, jit
 # Sums over a node are divided by its degree plus this, which changes nothing on a regular graph.
 # Without the degree the busiest workers decide everything; without the slack, the idlest do.
 SLACK = 5.0
+ENOUGH = 10.0  # answers by which to judge a worker
+FAINT = 0.2  # weights this far below the usual size carry no information
 
 
 class Graph(NamedTuple):
@@ -153,22 +155,50 @@ def _log_odds_scale(graph: Graph, weight: np.ndarray, score: np.ndarray) -> floa
 
 
 @jit
+def _mend(graph: Graph, weight: np.ndarray, score: np.ndarray) -> None:
+    """Fill in what a singular vector cannot see on an uneven graph.
+
+    A worker with unusually few answers gets the average weight for those that are lacking. And
+    the vector fades with the distance from its densest part: where it is faint, the vote stands.
+    """
+    edges = typical = mean = power = 0.0
+    for j, given in enumerate(graph.degree):
+        edges, typical = edges + given, typical + float(given) ** 2
+        mean, power = mean + float(given) ** 2 * weight[j], power + given * weight[j] ** 2
+    enough, mean, power = min(typical / edges, ENOUGH), max(mean / typical, 0.0), power / edges
+    for row in range(len(score)):
+        vote = lacking = nearby = 0.0
+        for edge in range(graph.start[row], graph.start[row + 1]):
+            j = graph.worker[edge]
+            vote += graph.sign[edge]
+            lacking += graph.sign[edge] * max(0.0, 1 - graph.degree[j] / enough)
+            nearby += weight[j] ** 2 - FAINT**2 * power
+        score[row] = score[row] + lacking * mean if nearby > 0 else vote * math.sqrt(power) / 2
+
+
+@jit
 def settle(graph: Graph, weight: np.ndarray, score: np.ndarray, gold: np.ndarray) -> None:
     """Turn a piece's scores, known up to sign and scale, into log-odds.
 
     Where the weights point neither way, the plain vote stands. Gold items overrule the sign rule
     when they contradict it by two standard deviations.
     """
-    side = _orientation(graph, weight)
+    side, uneven = _orientation(graph, weight), False
+    for j in range(len(weight)):
+        weight[j] = side * weight[j] if side else 1.0
+        uneven |= graph.degree[j] != graph.degree[0]
+    for row in range(len(score)):
+        score[row] *= side
     if side == 0:
-        side, weight = 1, np.ones(len(weight))
         weighted_vote(graph, weight, score)
+    elif uneven:
+        _mend(graph, weight, score)
     known = lead = 0.0
     for row in range(len(score)):
         if gold[row] >= 0:
             known += 1
-            lead += (2 * gold[row] - 1) * side * np.sign(score[row])
-    scale = side * _log_odds_scale(graph, weight, score)
+            lead += (2 * gold[row] - 1) * np.sign(score[row])
+    scale = _log_odds_scale(graph, weight, score)
     for row in range(len(score)):
         score[row] *= -scale if lead < -2 * math.sqrt(known) else scale
 
@@ -177,8 +207,9 @@ def conclude(answers: Answers, pieces: Pieces, log_odds: np.ndarray) -> Fit:
     """The result, from the log-odds of each row."""
     if answers.n_classes == 1:
         return Fit(np.ones((answers.n_items, 1)), np.ones(answers.n_workers))
-    lean = np.zeros(answers.n_items)
-    lean[pieces.item] = np.tanh(log_odds / 2)
-    lean = np.where(answers.gold < 0, lean, 2 * answers.gold - 1)
-    probabilities = np.column_stack([1 - lean, 1 + lean]) / 2
+    lead = np.zeros(answers.n_items)
+    lead[pieces.item] = log_odds
+    lead = np.where(answers.gold < 0, lead, np.where(answers.gold, np.inf, -np.inf))
+    with np.errstate(over="ignore"):
+        probabilities = 1 / (1 + np.exp(np.column_stack([lead, -lead])))
     return Fit(probabilities, agreement(answers, probabilities))

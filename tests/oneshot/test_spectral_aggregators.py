@@ -52,8 +52,8 @@ def test_low_rank_is_the_dense_singular_vector(n_items, degree, per_worker, q, s
 
 
 def uneven():
-    answers, _ = regular(80, 12, 0.5)
-    kept = np.random.default_rng(0).random(960) < 0.2 + answers.worker / 100
+    answers, _ = regular(80, 32, 0.3)
+    kept = np.random.default_rng(0).random(80 * 32) < 0.55 + answers.worker / 200
     return from_rows(np.column_stack(answers[:3])[kept], 80, 80)
 
 
@@ -100,6 +100,37 @@ def test_pieces_are_solved_as_if_alone(name):
     together = fit(from_rows(np.concatenate(rows), 120, 120)).probabilities
     assert together[0::2] == pytest.approx(fit(strong).probabilities)
     assert together[1::2] == pytest.approx(fit(weak).probabilities)
+
+
+def chain(item, rng):
+    """Each worker overlaps only with the next few, as when a team works down a list."""
+    return item // 20 + np.arange(len(item)) % 5
+
+
+def teams(item, rng):
+    """Ten teams, joined only by one worker who gave each an answer."""
+    return np.where(
+        np.arange(len(item)) % 1000, item // 200 * 20 + rng.integers(20, size=len(item)), 200
+    )
+
+
+def passers_by(item, rng):
+    """Four answers in five come from workers who never return."""
+    return np.where(
+        rng.random(len(item)) < 0.2, rng.integers(100, size=len(item)), 100 + np.arange(len(item))
+    )
+
+
+@both
+@pytest.mark.parametrize("layout", [chain, teams, passers_by])
+def test_graphs_that_defeat_a_singular_vector_stay_near_the_vote(name, layout):
+    rng, item = np.random.default_rng(1), np.repeat(np.arange(2000), 5)
+    worker, truth = layout(item, rng), rng.integers(2, size=2000, dtype=np.int32)
+    right = rng.random(len(item)) < rng.beta(4, 1.3, worker.max() + 1)[worker]
+    rows = np.column_stack([item, worker, np.where(right, truth[item], 1 - truth[item])])
+    answers = from_rows(rows, 2000, worker.max() + 1)
+    ours, vote = (find_aggregator(each)(answers).probabilities for each in (name, "majority"))
+    assert accuracy(ours, truth) > accuracy(vote, truth) - 0.04
 
 
 @both
