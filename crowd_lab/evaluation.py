@@ -13,7 +13,7 @@ from crowd_env.aggregation import AGGREGATORS, find_aggregator
 from crowd_env.aggregation.base import Answers, accuracy
 from crowd_env.checks import whole
 from crowd_env.errors import InputError, unknown
-from crowd_env.problem import Problem, compact
+from crowd_env.problem import Problem
 from crowd_env.randomness import EVALUATION, episode_keys
 from crowd_lab.contenders import Contender, contender
 from crowd_lab.players import Play, Task, chunk_size, is_compiled, player
@@ -57,7 +57,7 @@ def _aggregated(problem: Problem, name: str, played: Episodes) -> np.ndarray:
         return played.accuracy
     fit, options = find_aggregator(name), {}
     if name == "joint" and problem.picks_workers:
-        options = {"prior": compact(problem.prior), "worker_prior": compact(problem.worker_prior)}
+        options = {"prior": problem.prior, "worker_prior": problem.worker_prior}
     sizes, no_gold = (
         (problem.n_items, problem.n_workers, problem.n_classes),
         np.full(problem.n_items, -1, np.int32),

@@ -44,6 +44,14 @@ def check_cells(what: str, cells: int, fix: str) -> None:
         raise InputError(f"{what} need {cells:,} numbers, past the limit of {MAX_CELLS:,}. {fix}")
 
 
+def check_two_classes(answers: Answers, method: str) -> None:
+    if answers.n_classes > 2:
+        raise InputError(
+            f"{method} is for two classes, but the labels have {answers.n_classes}. "
+            "Use bayes-ds, or merge the classes into two."
+        )
+
+
 @jit
 def accuracy(probabilities: np.ndarray, truth: np.ndarray) -> float:
     """The share right among items whose truth is not -1. A tie among n classes earns 1/n."""

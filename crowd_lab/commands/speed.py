@@ -12,7 +12,7 @@ from crowd_lab import speed
 from crowd_lab.options import Json
 from crowd_lab.terminal import print_json, print_table, progress
 
-GROUPS = [module.name for module in pkgutil.iter_modules(speed.__path__)]
+GROUPS = [each.name for each in pkgutil.iter_modules(speed.__path__) if each.name[0] != "_"]
 
 
 def _cells(found: speed.Measurement) -> list[str]:

@@ -33,6 +33,7 @@ POLICIES = {
     "cvar": _for("knowledge_gradient:cvar", COINS, WORKERS),
     "gittins": _for("gittins:build", COINS),
     "dp": _for("dp:build", COINS),
+    "joint": _for("joint:build", WORKERS),
 }
 POLICIES["kg"][FEATURES] = "features:kg"
 POLICIES["okg"][FEATURES] = "features:okg"
