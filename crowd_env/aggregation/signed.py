@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.aggregation.base import Answers, Fit
+from crowd_env.aggregation.base import Answers, Fit, check_two_classes
 from crowd_env.aggregation.grouped import by_item
 from crowd_env.aggregation.majority import agreement
-from crowd_env.errors import InputError
 from crowd_env.jit import inline, jit
 
 # Sums over a node are divided by its degree plus this, which changes nothing on a regular graph.
@@ -97,11 +96,7 @@ def _renumber(
 
 def split(answers: Answers, method: str) -> Pieces:
     """The graph of `answers`. A singular vector lives on one piece, so each is solved alone."""
-    if answers.n_classes > 2:
-        raise InputError(
-            f"{method} is for two classes, but the labels have {answers.n_classes}. "
-            "Use bayes-ds, or merge the classes into two."
-        )
+    check_two_classes(answers, method)
     grouped = by_item(answers)
     piece = _piece_of_items(grouped.start, grouped.worker, answers.n_workers)
     item = np.argsort(piece, kind="stable")[np.count_nonzero(piece < 0) :]

@@ -25,7 +25,12 @@ def play(env, seed, policy="okg"):
     return infos, total
 
 
-PINNED = {}
+PINNED = {
+    "KCoin-v0": ("0000111011001110010010100101101010000010", "01011110000101111001"),
+    "WorkerReliability-v0": ("0110111101000100111100111011101100101010", "01011110000101111001"),
+    "MultiClass-v0": ("2111021301013320131030300303202020122220", "32003203332110202030"),
+    "ContextualCoin-v0": ("0100011100001100110010100001101000101110", "01100101110110001110"),
+}
 
 
 @pytest.mark.parametrize("env_id", PINNED)
@@ -39,7 +44,7 @@ def test_a_seed_gives_the_episode_that_it_always_gave(env_id):
 def test_recorded_labels_come_in_the_order_that_they_always_did(make_table):
     env = gym.make("KCoin-v0", dataset=make_table())
     env.reset(seed=0)
-    assert [env.step(step % 3)[4]["worker"] for step in range(9)] == PINNED_ORDER
+    assert [env.step(step % 3)[4]["worker"] for step in range(9)] == [4, 0, 4, 1, 4, 1, 4, 4, 4]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (4, 1), (0.5, 0.5), (2, 7), (0.3, 3)])
