@@ -8,7 +8,7 @@ from typing import NamedTuple
 from crowd_env.checks import MAX_COUNT, MAX_ITEMS, number, whole
 from crowd_lab.oneshot import laws
 
-MARGIN = 1.2  # simulated errors stay within this factor of the approximate laws
+MARGIN = 1.2  # simulated errors pass the approximate laws by less than this factor
 HAMMERS_PER_GROUP = 8  # the paper's l = c / q: what an item expects to meet in one group, at most
 
 
@@ -67,7 +67,7 @@ def design(q: float, target_error: float, n_items: int | None = None) -> Design 
 def plan(q: float, target_error: float, n_items: int | None = None) -> dict[str, int | None]:
     """Labels per task, by method, for a crowd with a share `q` of hammers.
 
-    The aggregators work on one (l, l) graph, so their l is at most `n_items`; a method that
+    Methods that weigh workers use one (l, l) graph, so their l is at most `n_items`. A method that
     cannot reach the target gets None. No method needs fewer than `oracle`.
     """
     q, target, n_items = _checked(q, target_error, n_items)

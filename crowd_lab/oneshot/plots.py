@@ -12,10 +12,11 @@ from crowd_lab.figures import new_figure
 from crowd_lab.oneshot.planner import plan
 
 QUALITIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
-_METHODS = ("majority", "low-rank", "message-passing", "one-coin", "budget-optimal")
+_METHODS = ("majority", "low-rank", "message-passing", "one-coin")
 _STYLES: dict[str, dict[str, Any]] = {
     **{name: {"color": f"C{n}"} for n, name in enumerate(_METHODS)},
     "message-passing": {"color": "C2", "linestyle": ":", "marker": "x"},  # it covers low-rank
+    "budget-optimal": {"color": "C4", "linewidth": 4, "alpha": 0.5},  # at one group it does too
     "oracle": {"color": "black", "linestyle": "--", "marker": ""},
 }
 

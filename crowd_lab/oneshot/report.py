@@ -88,7 +88,7 @@ def report_plan(run: Run, target_error: float) -> None:
         return
     _print_plan(planned, run, target_error)
     if sizes:
-        results.print(f"budget-optimal has degree {sizes.degree:,} and groups {sizes.groups:,}.")
+        results.print(f"For budget-optimal: --degree {sizes.degree} --groups {sizes.groups}")
 
 
 def report_target(run: Run, target_error: float, max_cost: int | None) -> None:
@@ -114,6 +114,6 @@ def report_target(run: Run, target_error: float, max_cost: int | None) -> None:
     if result["capped"]:
         notes.print(
             f"In {result['capped']} of {run.trials} trials the replicas never agreed, and the "
-            f"scheme stopped at the cost cap of {cap:,} labels per task. The crowd may be all "
-            "spammers, and the target may be missed. --max-cost raises the cap."
+            f"scheme stopped rather than pass the cost cap of {cap:,} labels per task. The crowd "
+            "may be all spammers, and the target may be missed. --max-cost raises the cap."
         )

@@ -54,7 +54,7 @@ def test_the_cap_is_stated(crowd):
 def test_the_planner_prints_and_draws(crowd, tmp_path):
     line = ["oneshot", "--q", 0.3, "--target-error", 0.01, "--plan"]
     assert crowd.json(*line)["plan"]["majority"] == 57
-    assert "budget-optimal has degree" in crowd(*line, "--plot", tmp_path / "cost.svg").out
+    assert "--degree 17 --groups 1" in crowd(*line, "--plot", tmp_path / "cost.svg").out
     assert "ln(1 / error)" in (tmp_path / "cost.svg").read_text(encoding="utf-8")
 
 
