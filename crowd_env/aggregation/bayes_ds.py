@@ -49,7 +49,7 @@ _REHEARSED_ITEMS = 100_000  # plenty for three numbers
 
 
 class Model(NamedTuple):
-    """The state of a fit, from which a later one can go on."""
+    """The state of a fit."""
 
     priors: Priors
     tally: Tally
@@ -155,33 +155,28 @@ def _sweep(answers: Weighed, model: Model, said: np.ndarray, slopes: Slopes) -> 
     return moved / (2 * len(answers.gold))
 
 
-@jit
-def restart(answers: Weighed, model: Model) -> None:
-    """Begin from the vote, in which all workers are alike and better than chance."""
-    size = len(model.priors.shares)
-    work = np.zeros((3, 2 * size))
-    reset_priors(model.priors)
-    clear_tally(model.tally)
-    for item in range(len(answers.gold)):
-        _read_item(answers, item, model.tally, model.priors, work)
-        for k in range(size):
-            model.clear[item, k] = work[0, k]
-            model.probabilities[item, k] = work[0, k] + work[0, size + k]
-
-
-@jit
-def refine(answers: Weighed, model: Model, iterations: int, tolerance: float) -> None:
-    """Go on from the items' present `clear` chances. The answers may have grown since."""
-    size = len(model.priors.shares)
-    slopes, said = Slopes(np.zeros(4), np.zeros(4)), np.ones(size)
+@inline
+def _label_shares(answers: Weighed, said: np.ndarray) -> None:
+    """Add each label's answers and gold items to `said`, and scale it to sum to 1."""
     for n in range(len(answers.label)):
         said[answers.label[n]] += answers.weight[n]
-    for gold in answers.gold:
-        if gold >= 0:
-            said[gold] += 1
-    normalise(said)
-    clear_tally(model.tally)
     for item in range(len(answers.gold)):
+        if answers.gold[item] >= 0:
+            said[answers.gold[item]] += 1
+    normalise(said)
+
+
+@jit
+def infer(answers: Weighed, model: Model, iterations: int, tolerance: float) -> None:
+    """Fit `model` afresh. It begins from the vote, so the classes keep their meaning."""
+    start, worker, label, gold, weight, _ = answers
+    slopes, said = Slopes(np.zeros(4), np.zeros(4)), np.ones(len(model.priors.shares))
+    _label_shares(answers, said)
+    reset_priors(model.priors)
+    clear_tally(model.tally)
+    # With no voice nothing is learned: this sweep reads each item as if all workers were alike.
+    _sweep(Weighed(start, worker, label, gold, weight, np.zeros(len(gold))), model, said, slopes)
+    for item in range(len(gold)):
         _count_item(answers, item, model.tally, model.clear[item], 1.0)
     for iteration in range(iterations):
         turned = 0.0
@@ -193,22 +188,17 @@ def refine(answers: Weighed, model: Model, iterations: int, tolerance: float) ->
             break
 
 
-@inline
-def fill_confusion(model: Model, worker: int, out: np.ndarray, chance: np.ndarray) -> None:
-    """Fill `out`, true class by answer, for an item not known to be clear or hard."""
-    blur = BLUR * chance_of(model.priors.dials[HARD])
-    for label in range(len(chance)):
-        overall = chances(model.tally, model.priors, worker, label, chance)
-        for k in range(len(chance)):
-            out[k, label] = blurred(chance[k], overall, blur)
-
-
 @jit
-def _confusion(model: Model) -> np.ndarray:
-    n_workers, size = len(model.tally.slot), len(model.priors.shares)
+def _confusion(tally: Tally, priors: Priors) -> np.ndarray:
+    """Worker by true class by answer, for an item that may be clear or hard."""
+    n_workers, size = len(tally.slot), len(priors.shares)
     matrices, chance = np.empty((n_workers, size, size)), np.empty(size)
+    blur = BLUR * chance_of(priors.dials[HARD])
     for worker in range(n_workers):
-        fill_confusion(model, worker, matrices[worker], chance)
+        for label in range(size):
+            overall = chances(tally, priors, worker, label, chance)
+            for k in range(size):
+                matrices[worker, k, label] = blurred(chance[k], overall, blur)
     return matrices
 
 
@@ -248,6 +238,6 @@ def fit(answers: Answers, iterations: int = 40, tolerance: float = 1e-4) -> Fit:
     weighed = weigh(by_item(answers), answers.n_workers, answers.n_classes)
     workload = np.bincount(answers.worker, minlength=answers.n_workers)
     model = blank_model(answers.n_items, workload, answers.n_classes)
-    restart(weighed, model)
-    refine(weighed, model, iterations, tolerance)
-    return Fit(model.probabilities, *_quality(weighed, model), partial(_confusion, model))
+    infer(weighed, model, iterations, tolerance)
+    confusion = partial(_confusion, model.tally, model.priors)
+    return Fit(model.probabilities, *_quality(weighed, model), confusion)

@@ -124,15 +124,14 @@ def learn_shares(priors: Priors, sizes: np.ndarray, said: np.ndarray) -> None:
     `said` is each label's share of the answers. The crowd names a class at least as often as
     chance would, so a class that is hardly ever said stays rare, and cannot adopt odd items.
     """
-    size, total, chi_square = len(sizes), 1e-12, 0.0
+    size, everything, total, chi_square = len(sizes), 0.0, 1e-12, 0.0
     for k in range(size):
+        everything += sizes[k]
+    for k in range(size):
+        sizes[k] = min(sizes[k], size * said[k] * everything)
         total += sizes[k]
     for k in range(size):
         chi_square += (sizes[k] - total / size) ** 2 / (total / size)
     extra = _SHARE_STRENGTH + _shrinkage(chi_square, size - 1, total) / size
-    kept = 0.0
     for k in range(size):
-        priors.shares[k] = min((sizes[k] + extra) / (total + size * extra), size * said[k])
-        kept += priors.shares[k]
-    for k in range(size):
-        priors.shares[k] /= kept
+        priors.shares[k] = (sizes[k] + extra) / (total + size * extra)

@@ -31,6 +31,7 @@ POLICIES = {
     "rkg": _for("knowledge_gradient:rkg", COINS, WORKERS, CLASSES),
     "okg": _for("knowledge_gradient:okg", COINS, WORKERS, CLASSES, FEATURES),
     "cvar": _for("knowledge_gradient:cvar", COINS, WORKERS),
+    "least-sure": _for("least_sure:build", COINS, WORKERS, CLASSES),
     "gittins": _for("gittins:build", COINS),
     "dp": _for("dp:build", COINS),
     "joint": _for("joint:build", WORKERS),

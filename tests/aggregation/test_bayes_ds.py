@@ -49,8 +49,7 @@ def weighed(table):
 
 def fitted(table):
     model = bayes_ds.blank_model(table.n_items, np.bincount(table.worker), table.n_classes)
-    bayes_ds.restart(weighed(table), model)
-    bayes_ds.refine(weighed(table), model, 40, 1e-4)
+    bayes_ds.infer(weighed(table), model, 40, 1e-4)
     return model
 
 
@@ -97,7 +96,7 @@ def test_worker_estimates_cover_the_truth():
 
 
 def test_one_label_an_item_is_kept_and_not_trusted_fully():
-    table = simulate(MATRICES, 500, 1, [0.7, 0.2, 0.05, 0.05])
+    table = simulate(coins([0.99] * 9, 4), 500, 1, [0.9, 0.08, 0.01, 0.01])
     result = aggregate(table)
     assert np.array_equal(result.labels, table.label)
     assert result.confidence.max() < 0.8

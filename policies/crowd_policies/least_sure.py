@@ -1,0 +1,129 @@
+"""`least-sure`: keep a `bayes-ds` fit of the answers so far, and ask where it is least sure."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from crowd_env.aggregation.bayes_ds import Model, blank_model, infer
+from crowd_env.aggregation.grouped import group
+from crowd_env.aggregation.tally import BLUR, blurred, chances
+from crowd_env.aggregation.weights import weigh
+from crowd_env.jit import compiled, jit
+from crowd_env.offers import Offers
+from crowd_env.problem import Problem, offers_of
+from crowd_policies.kernel import CompiledPolicy, note_sale
+from crowd_policies.ranking import Ranking, make_ranking
+from crowd_policies.worker_value import WorkerValue, worker_value
+
+ITERATIONS = 4  # of each fit. It starts afresh, or a class that drifted early would stay adrift.
+ITEMS_PER_LABEL, ANSWERS_PER_LABEL = 16, 32  # the wait for a refit, so that all cost linear time
+
+PROGRESS = np.dtype([("bought", "i8"), ("next_fit", "i8")])
+
+
+@jit
+def _refit(model: Model, history: np.ndarray, bought: int) -> None:
+    no_gold = np.full(len(model.clear), -1, np.int32)
+    answers = group(history[0, :bought], history[1, :bought], history[2, :bought], no_gold)
+    infer(weigh(answers, len(model.tally.slot), model.clear.shape[1]), model, ITERATIONS, 1e-4)
+
+
+@compiled
+class LeastSure(NamedTuple):
+    model: Model
+    workers: WorkerValue
+    offers: Offers
+    ranking: Ranking
+    history: np.ndarray
+    """(item, worker, label) by answer."""
+    progress: np.ndarray
+    chance: np.ndarray
+    """Scratch space, one number per class."""
+
+    def begin(self, obs: np.ndarray, seed: int) -> None:
+        self.progress[0].bought = self.progress[0].next_fit = 0
+        self.offers.refill(0)
+        self.ranking.dice.seed(seed)
+        if self.offers.width > 1:
+            self.workers.begin(self.offers, self.ranking.dice)
+
+    def learn(self, item: int, worker: int, label: int) -> None:
+        note_sale(self.offers, item, worker)
+        worker, n = max(worker, 0), self.progress[0].bought  # unknown workers count as one
+        self.history[0, n], self.history[1, n], self.history[2, n] = item, worker, label
+        self.progress[0].bought += 1
+        if self.offers.width > 1:
+            self.workers.learn(worker)
+        self.update_item(item, worker, label)
+
+    def update_item(self, item: int, worker: int, label: int) -> None:
+        """Bayes' rule, with the worker as the last fit saw them."""
+        clear, probabilities = self.model.clear[item], self.model.probabilities[item]
+        overall = chances(self.model.tally, self.model.priors, worker, label, self.chance)
+        total = 0.0
+        for k in range(len(clear)):
+            hard = max(probabilities[k] - clear[k], 0.0) * blurred(self.chance[k], overall, BLUR)
+            clear[k] *= self.chance[k]
+            probabilities[k] = clear[k] + hard
+            total += probabilities[k]
+        for k in range(len(clear)):
+            clear[k] /= total
+            probabilities[k] /= total
+
+    def doubt(self, item: int) -> float:
+        """The chance that the top class is wrong, summed so that a tiny one is not lost."""
+        top = rest = 0.0
+        for k in range(len(self.chance)):
+            probability = self.model.probabilities[item, k]
+            top, rest = max(top, probability), rest + min(top, probability)
+        return rest
+
+    def best_offer(self, item: int, remaining: int) -> tuple[float, int]:
+        """The value of the item's best open action, and that action, or -1 if none is open."""
+        best, action = -math.inf, -1
+        for slot in range(self.offers.first_slot(item), self.offers.first_slot(item + 1)):
+            if self.offers.is_open(0, slot):
+                if self.offers.width == 1:
+                    return self.doubt(item), item
+                worker = self.offers.action_of(slot) - item * self.offers.width
+                value = self.workers.value(item, worker, remaining)
+                if value > best:
+                    best, action = value, self.offers.action_of(slot)
+        return best, action
+
+    def choose(self, remaining: int) -> int:
+        progress, n_items = self.progress[0], self.offers.n_items
+        if progress.bought >= progress.next_fit:
+            _refit(self.model, self.history, progress.bought)
+            self.workers.refresh()
+            wait = max(1, n_items // ITEMS_PER_LABEL, progress.bought // ANSWERS_PER_LABEL)
+            progress.next_fit = progress.bought + wait
+            for item in range(n_items):
+                value, action = self.best_offer(item, remaining)
+                self.ranking.put(item, value, action >= 0)
+            self.ranking.rebuild()
+        elif progress.bought > 0:
+            item = self.history[0, progress.bought - 1]
+            value, action = self.best_offer(item, remaining)
+            self.ranking.change(item, value, action >= 0)
+        return max(self.best_offer(self.ranking.best(), remaining)[1], 0)
+
+
+def build(problem: Problem) -> CompiledPolicy:
+    """The item whose top class is least probable. Where it may choose the worker, the pair whose
+    answer tells most about the item and the worker, with ties drawn by the seed."""
+    offers = offers_of(problem)
+    picks = offers.width > 1
+    model = blank_model(problem.n_items, np.zeros(problem.n_workers), problem.n_classes)
+    most = min(problem.budget, offers.stock.sum()) if offers.limited else problem.budget
+    kernel = LeastSure(
+        model,
+        worker_value(model, problem.n_workers * picks),
+        offers,
+        make_ranking(problem.n_items, random_ties=picks),
+        np.zeros((3, most), np.int32),
+        np.zeros(1, PROGRESS),
+        np.zeros(problem.n_classes),
+    )
+    return CompiledPolicy(problem, kernel)
