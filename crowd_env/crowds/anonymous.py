@@ -40,7 +40,8 @@ class BetaReliabilityCrowd(NamedTuple):
     def worker(self, key: int, j: int) -> float:
         if self.q == 1:
             return 1.0
-        return beta(address(key, WORKER, j), 0.5 / self.q + 0.5, 0.5 / self.q - 0.5)
+        middle = 0.5 / max(self.q, 1e-12)  # past this the draw is 1/2 anyway, and could overflow
+        return beta(address(key, WORKER, j), middle + 0.5, middle - 0.5)
 
     def chance(self, key: int, reliability: float, item: int, truth: int) -> float:
         return reliability if truth else 1 - reliability

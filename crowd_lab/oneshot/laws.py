@@ -60,7 +60,8 @@ def low_rank_error(degree: int, q: float, n_items: int | None = None) -> float:
     """Derived, with no fitted constant. It is also the error of `message-passing`."""
     if degree == 1:  # every item is a piece of its own
         return majority_error(1, q)
-    return _over_crowds(lambda share: _large_graph_error(degree, share), q, n_items)
+    error = _over_crowds(lambda share: _large_graph_error(degree, share), q, n_items)
+    return max(error, oracle_bound(degree, q))  # the sums leave out tails below 1e-30 or so
 
 
 def one_coin_error(degree: int, q: float, n_items: int | None = None) -> float:

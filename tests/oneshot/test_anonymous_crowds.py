@@ -26,7 +26,7 @@ def test_a_hammer_is_always_right_and_a_spammer_half_the_time():
     assert (spammers.mean(), spammers.std()) == pytest.approx((0.5, 0.025), abs=0.002)
 
 
-@pytest.mark.parametrize("q", [0.1, 0.3, 0.8, 1])
+@pytest.mark.parametrize("q", [1e-320, 0.1, 0.3, 0.8, 1])
 def test_the_beta_crowd_has_the_moments_of_spammers_and_hammers(q):
     skill = 2 * right_answers(anonymous_crowd("beta", q)).mean(axis=1) - 1
     assert (skill.mean(), (skill**2).mean()) == pytest.approx((q, q), abs=0.025)

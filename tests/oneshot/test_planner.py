@@ -51,6 +51,8 @@ def test_costs_follow_the_two_scaling_laws():
 def test_the_extremes_of_q():
     assert set(plan(1, 1e-6).values()) == {1}
     assert set(plan(1e-300, 0.01, 100).values()) == {None}
+    far = plan(0.001, 1e-300)
+    assert far["low-rank"] >= far["oracle"]
     assert plan(0.1, 0.001, n_items=20)["low-rank"] is None
 
 
