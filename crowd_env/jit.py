@@ -92,6 +92,18 @@ def inline(function: Function) -> Function:
     return register_jitable(**_INLINE)(function)
 
 
+@inline
+def natural(index: int) -> int:
+    """An index that is not negative, in a form that lets lookups skip the test for that."""
+    return index & (2**63 - 1)
+
+
+@inline
+def row_of(prior: Any, index: int) -> int:
+    """The row for `index` in a table that has one for each, or one for all."""
+    return index if len(prior) > 1 else 0
+
+
 @templates.infer_getattr
 class _MethodLookup(templates.AttributeTemplate):
     """Types `some_tuple.method(...)` as a call of the method's function."""

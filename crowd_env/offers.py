@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.jit import compiled
+from crowd_env.jit import compiled, natural
 
 
 class Stock(NamedTuple):
@@ -37,7 +37,8 @@ class Offers(NamedTuple):
 
     def split(self, action: int) -> tuple[int, int]:
         """The item and the worker of an action."""
-        return (action, 0) if self.width == 1 else (action // self.width, action % self.width)
+        item, worker = (action, 0) if self.width == 1 else divmod(action, self.width)
+        return natural(item), natural(worker)
 
     def join(self, item: int, worker: int) -> int:
         """The action that asks `worker` about `item`, or that asks whoever comes."""

@@ -19,12 +19,13 @@ PLAY, VALIDATION, EVALUATION = range(3)
 
 _STREAM_SHIFT = 51  # keys stay below 2^53, so JSON and float64 hold them exactly
 MAX_KEY = 2**53 - 1
+ONWARD = 0x9E3779B97F4A7C15 - 2**64  # draw n at `place + ONWARD` is draw n + 1 at `place`
 
 
 @jit
 def _mix(state: int, word: int) -> int:
     """Fold `word` into `state` with the SplitMix64 finaliser."""
-    z = np.uint64(state) + (np.uint64(word) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    z = np.uint64(state) + (np.uint64(word) + np.uint64(1)) * np.uint64(ONWARD)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from crowd_env.aggregation.base import Answers, Fit, check_cells, check_two_classes
-from crowd_env.beliefs.propagation import GRID, SIZE, AnswerGraph, answer_graph, on_grid
+from crowd_env.beliefs.propagation import GRID, SIZE, AnswerGraph, answer_graph, mean_of, on_grid
 from crowd_env.checks import prior_rows
 from crowd_env.jit import jit
 
@@ -14,16 +14,22 @@ MAX_SWEEPS = 100
 
 
 @jit
+def _moved(weights: np.ndarray, means: np.ndarray) -> float:
+    """Bring `means` up to date, and return the largest change."""
+    moved = 0.0
+    for row in range(len(means)):
+        before, means[row] = means[row], mean_of(weights[row])
+        moved = max(moved, abs(means[row] - before))
+    return moved
+
+
+@jit
 def _settle(graph: AnswerGraph) -> None:
-    chances = np.zeros(len(graph.items))
+    items, workers = np.zeros(len(graph.items)), np.zeros(len(graph.workers))
     for _ in range(MAX_SWEEPS):
         for index in range(len(graph.edges)):
             graph.reread(index)
-        moved = 0.0
-        for item in range(len(chances)):
-            before, chances[item] = chances[item], graph.chance_positive(item)
-            moved = max(moved, abs(chances[item] - before))
-        if moved < 1e-6:
+        if max(_moved(graph.items, items), _moved(graph.workers, workers)) < 1e-6:
             break
 
 

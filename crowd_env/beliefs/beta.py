@@ -1,11 +1,12 @@
 """A coin's bias as Beta(a, b): the formulas of Chen, Lin and Zhou."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd_env.jit import compiled, inline, jit
+from crowd_env.jit import compiled, inline, jit, natural, row_of
+from crowd_env.randomness import fingerprint
 
 
 @inline
@@ -56,18 +57,12 @@ def gain_if_positive(a: float, b: float) -> float:
     return -step if lead(a, b) <= -1 else step - (1 - 2 * doubt(a, b))
 
 
-@inline
-def _close_gain(a: float, b: float, g: float, margin: float) -> float:
-    """R where a and b are less than 1 apart. `margin` is |2 I - 1|."""
-    return max(2 * g - min(a, b) * margin, 0.0) / (a + b)
-
-
 @jit
 def expected_gain(a: float, b: float) -> float:
     """R = (a R1 + b R2) / (a + b): exactly zero where one label cannot change the leader."""
     if abs(lead(a, b)) >= 1:
         return 0.0
-    return _close_gain(a, b, math.exp(log_g(a, b)), 1 - 2 * doubt(a, b))
+    return max(2 * math.exp(log_g(a, b)) - min(a, b) * (1 - 2 * doubt(a, b)), 0.0) / (a + b)
 
 
 @inline
@@ -76,48 +71,58 @@ def side_credit(margin: float, truth: int) -> float:
     return 0.5 if margin == 0 else 1.0 * ((margin > 0) == (truth == 1))
 
 
-COIN = np.dtype([("ones", "i4"), ("zeros", "i4"), ("g", "f8"), ("chance", "f8")])
+CACHED = 2**15
+GAINS = np.dtype([("tag", "i8"), ("expected", "f8"), ("negative", "f8"), ("positive", "f8")])
+FRESH = np.dtype([("tag", "i8"), ("sureness", "f8")])
+
+
+@jit
+def _gains(a: float, b: float) -> tuple[float, float, float]:
+    return expected_gain(a, b), gain_if_positive(b, a), gain_if_positive(a, b)
 
 
 @compiled
 class BetaBelief(NamedTuple):
-    """Independent coins. g and I follow by recurrence, so a step needs no special function."""
+    """Independent coins. A state's R, R2 and R1 are computed once, and then looked up."""
 
     prior: np.ndarray
     """(a, b) for each item, or one row for all."""
     fresh: np.ndarray
-    """The coin of each row of the prior."""
-    coins: np.ndarray
+    """For each row of the prior: its hash, and h(I)."""
+    votes: np.ndarray
+    """For each lane: the negative and the positive labels of item 0, then of item 1, ..."""
+    cache: np.ndarray
 
     def shape(self, e: int, item: int) -> tuple[float, float]:
-        row, coin = min(item, len(self.prior) - 1), self.coins[e, item]
-        return self.prior[row, 0] + coin.ones, self.prior[row, 1] + coin.zeros
+        row, first = row_of(self.prior, item), 2 * item
+        a, b = self.prior[row, 0], self.prior[row, 1]
+        return a + self.votes[e, natural(first + 1)], b + self.votes[e, natural(first)]
+
+    def gains(self, e: int, item: int) -> Any:
+        zeros, ones = self.votes[e, natural(2 * item)], self.votes[e, natural(2 * item + 1)]
+        tag = self.fresh[row_of(self.fresh, item)].tag + (2**24 + 131) * ones + zeros
+        found = self.cache[tag & (CACHED - 1)]
+        if found.tag != tag:
+            a, b = self.shape(e, item)
+            found.expected, found.negative, found.positive = _gains(a, b)
+            found.tag = tag
+        return found
 
     def reset(self, e: int, obs: np.ndarray) -> float:
+        for place in range(self.votes.shape[1]):
+            self.votes[e, place] = 0
         expected = 0.0
-        for item in range(self.coins.shape[1]):
-            fresh = self.fresh[min(item, len(self.fresh) - 1)]
-            self.coins[e, item] = fresh
-            expected += max(fresh.chance, 1 - fresh.chance)
-        return expected
+        for row in range(len(self.fresh)):
+            expected += self.fresh[row].sureness
+        return expected * (self.votes.shape[1] // 2 // len(self.fresh))
 
     def forecast(self, e: int, item: int, worker: int) -> float:
-        a, b = self.shape(e, item)
-        coin = self.coins[e, item]
-        return _close_gain(a, b, coin.g, abs(2 * coin.chance - 1)) * (abs(lead(a, b)) < 1)
+        return self.gains(e, item).expected
 
     def update(self, e: int, item: int, worker: int, label: int) -> float:
-        a, b = self.shape(e, item)
-        coin = self.coins[e, item]
-        step = coin.g / (a * label + b * (1 - label))
-        before = abs(coin.chance - 0.5)
-        coin.chance += step * (2 * label - 1)
-        coin.g = step * (a + b) / 2
-        coin.ones += label
-        coin.zeros += 1 - label
-        if coin.g < 1e-290:  # the recurrence could not come back from an underflow
-            coin.g = math.exp(log_g(a + label, b + 1 - label))
-        return abs(coin.chance - 0.5) - before
+        gains = self.gains(e, item)
+        self.votes[e, natural(2 * item + label)] += 1
+        return label * gains.positive + (1 - label) * gains.negative
 
     def moved_by(self, item: int) -> tuple[int, int]:
         return item, item + 1
@@ -127,22 +132,23 @@ class BetaBelief(NamedTuple):
         return side_credit(lead(a, b), truth)
 
     def show(self, e: int, item: int, worker: int, obs: np.ndarray) -> None:
-        obs[item], obs[self.coins.shape[1] + item] = self.shape(e, item)
+        obs[item], obs[natural(self.votes.shape[1] // 2 + item)] = self.shape(e, item)
 
     def show_all(self, e: int, obs: np.ndarray) -> None:
-        for item in range(self.coins.shape[1]):
+        for item in range(self.votes.shape[1] // 2):
             self.show(e, item, -1, obs)
 
 
 @jit
 def _fill_fresh(prior: np.ndarray, fresh: np.ndarray) -> None:
     for row in range(len(prior)):
-        fresh[row].g = math.exp(log_g(prior[row, 0], prior[row, 1]))
-        fresh[row].chance = chance_positive(prior[row, 0], prior[row, 1])
+        a, b = prior[row, 0], prior[row, 1]
+        fresh[row].tag, fresh[row].sureness = fingerprint(fingerprint(0, a), b), 1 - doubt(a, b)
 
 
 def beta_belief(prior: np.ndarray, n_items: int, lanes: int = 1) -> BetaBelief:
     """The belief about `n_items` coins in each of `lanes` episodes."""
-    prior, fresh = prior.copy(), np.zeros(len(prior), COIN)
+    prior, fresh = prior.copy(), np.zeros(len(prior), FRESH)
     _fill_fresh(prior, fresh)
-    return BetaBelief(prior, fresh, np.zeros((lanes, n_items), COIN))
+    votes = np.zeros((lanes, 2 * n_items), np.int32)
+    return BetaBelief(prior, fresh, votes, np.zeros(CACHED, GAINS))

@@ -14,7 +14,7 @@ from crowd_env.beliefs.largest_gamma import (
     WITH_LEADER,
     integrate,
 )
-from crowd_env.jit import compiled, jit
+from crowd_env.jit import compiled, jit, row_of
 from crowd_env.randomness import fingerprint
 
 SUMMARY = np.dtype([("tag", "i8"), ("doubt", "f8"), ("expected", "f8"), ("log_best", "f8")])
@@ -58,7 +58,7 @@ class DirichletBelief(NamedTuple):
     table: np.ndarray
 
     def alpha(self, e: int, item: int, c: int) -> float:
-        return self.prior[min(item, len(self.prior) - 1), c] + self.counts[e, item, c]
+        return self.prior[row_of(self.prior, item), c] + self.counts[e, item, c]
 
     def summary(self, e: int, item: int) -> Any:
         tag = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.beliefs.beta import doubt, side_credit
-from crowd_env.jit import compiled, inline, jit
+from crowd_env.jit import compiled, inline, jit, row_of
 
 
 @inline
@@ -62,11 +62,11 @@ class WorkerBelief(NamedTuple):
     def reset(self, e: int, obs: np.ndarray) -> float:
         expected = 0.0
         for item in range(self.items.shape[1]):
-            row, own = min(item, len(self.prior) - 1), self.items[e, item]
+            row, own = row_of(self.prior, item), self.items[e, item]
             own.a, own.b, own.doubt = self.prior[row, 0], self.prior[row, 1], self.prior_doubt[row]
             expected += 1 - own.doubt
         for worker in range(self.workers.shape[1]):
-            row, who = min(worker, len(self.worker_prior) - 1), self.workers[e, worker]
+            row, who = row_of(self.worker_prior, worker), self.workers[e, worker]
             who.c, who.d = self.worker_prior[row, 0], self.worker_prior[row, 1]
         return expected
 

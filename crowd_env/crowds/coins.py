@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.beliefs.gaussian import sigmoid
-from crowd_env.jit import compiled
+from crowd_env.jit import compiled, row_of
 from crowd_env.randomness import (
     ANSWER,
     FEATURE,
     ITEM,
+    ONWARD,
     SLIP,
     WEIGHT,
     WORKER,
@@ -20,7 +21,7 @@ from crowd_env.randomness import (
     uniform,
 )
 
-TOSSES = np.dtype([("theta", "f8"), ("place", "i8"), ("asked", "i8")])
+TOSSES = np.dtype([("theta", "f8"), ("place", "i8")])
 
 
 @compiled
@@ -33,7 +34,7 @@ class Chances(NamedTuple):
     def value(self, key: int, what: int, index: int) -> float:
         if len(self.fixed):
             return self.fixed[index]
-        row = min(index, len(self.prior) - 1)
+        row = row_of(self.prior, index)
         return beta(address(key, what, index), self.prior[row, 0], self.prior[row, 1])
 
 
@@ -46,13 +47,13 @@ class Tosses(NamedTuple):
 
     def put(self, e: int, key: int, item: int, theta: float) -> None:
         coin = self.coins[e, item]
-        coin.theta, coin.place, coin.asked = theta, address(key, ANSWER, item), 0
+        coin.theta, coin.place = theta, address(key, ANSWER, item)
         self.truth[e, item] = theta >= 0.5
 
     def toss(self, e: int, item: int) -> int:
         coin = self.coins[e, item]
-        coin.asked += 1
-        return int(uniform(coin.place, coin.asked - 1) < coin.theta)
+        place, coin.place = coin.place, coin.place + ONWARD
+        return int(uniform(place, 0) < coin.theta)
 
 
 @compiled
@@ -78,18 +79,20 @@ class WorkerCrowd(NamedTuple):
     coins: CoinCrowd
     reliabilities: Chances
     rho: np.ndarray
-    keys: np.ndarray
+    slips: np.ndarray
+    """For each item, the place of the draw that decides whether its next answer is turned."""
     truth: np.ndarray
 
     def draw(self, e: int, key: int, obs: np.ndarray) -> None:
         self.coins.draw(e, key, obs)
-        self.keys[e] = key
+        for item in range(self.slips.shape[1]):
+            self.slips[e, item] = address(key, SLIP, item)
         for worker in range(self.rho.shape[1]):
             self.rho[e, worker] = self.reliabilities.value(key, WORKER, worker)
 
     def answer(self, e: int, item: int, worker: int, slot: int) -> tuple[int, int]:
-        asked = self.coins.tosses.coins[e, item].asked
-        slips = uniform(address(self.keys[e], SLIP, item), asked) >= self.rho[e, worker]
+        slips = uniform(self.slips[e, item], 0) >= self.rho[e, worker]
+        self.slips[e, item] += ONWARD
         return worker, self.coins.tosses.toss(e, item) ^ int(slips)
 
 
@@ -132,8 +135,8 @@ def worker_crowd(
     biases: Chances, reliabilities: Chances, n_items: int, n_workers: int, lanes: int
 ) -> WorkerCrowd:
     coins = coin_crowd(biases, n_items, lanes)
-    rho, keys = np.zeros((lanes, n_workers)), np.zeros(lanes, np.int64)
-    return WorkerCrowd(coins, reliabilities, rho, keys, coins.truth)
+    rho, slips = np.zeros((lanes, n_workers)), np.zeros((lanes, n_items), np.int64)
+    return WorkerCrowd(coins, reliabilities, rho, slips, coins.truth)
 
 
 def feature_crowd(given: bool, n_items: int, n_features: int, lanes: int) -> FeatureCrowd:

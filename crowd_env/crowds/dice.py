@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.jit import compiled
+from crowd_env.jit import compiled, row_of
 from crowd_env.randomness import ANSWER, ITEM, address, beta, uniform
 
 
@@ -27,7 +27,7 @@ class DiceCrowd(NamedTuple):
         n_items, n_classes = self.theta.shape[1:]
         self.keys[e] = key
         for item in range(n_items):
-            row, place, stick = min(item, len(self.prior) - 1), address(key, ITEM, item), 1.0
+            row, place, stick = row_of(self.prior, item), address(key, ITEM, item), 1.0
             largest = n_classes - 1
             for c in range(n_classes - 1, -1, -1):
                 share = beta(place, self.prior[row, c], self.below[row, c - 1]) if c else 1.0

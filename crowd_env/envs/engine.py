@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd_env.jit import compiled
+from crowd_env.jit import compiled, natural
 from crowd_env.offers import Offers
 from crowd_env.randomness import BUDGET, address, below
 
@@ -50,21 +50,22 @@ class Engine(NamedTuple):
         self.lanes[e].expected += gain
         return gain
 
-    def step(self, e: int, action: int) -> tuple[int, int, int, float]:
-        """One step with its observation. Returns the item, worker, label and reward."""
-        item, worker = self.offers.split(action)
-        worker, label = self.ask(e, item, worker)
-        self.obs[e, self.obs.shape[1] - 1] = self.lanes[e].remaining
-        if label < 0:
-            return item, worker, label, 0.0
-        first, last = self.belief.moved_by(item)
-        forecast = self.belief.forecast(e, item, worker) if self.pays_expected else 0.0
-        right = self.right_labels(e, first, last) if self.pays_true else 0.0
-        gain = self.absorb(e, item, worker, label)
-        self.belief.show(e, item, worker, self.obs[e])
+    def pay(self, e: int, item: int, worker: int, label: int) -> float:
+        """Absorb an answer, and return the reward."""
         if self.pays_true:
-            return item, worker, label, self.right_labels(e, first, last) - right
-        return item, worker, label, forecast if self.pays_expected else gain
+            first, last = self.belief.moved_by(item)
+            before = self.right_labels(e, first, last)
+            self.absorb(e, item, worker, label)
+            return self.right_labels(e, first, last) - before
+        forecast = self.belief.forecast(e, item, worker) if self.pays_expected else 0.0
+        gain = self.absorb(e, item, worker, label)
+        return forecast if self.pays_expected else gain
+
+    def observe(self, e: int, item: int, worker: int, label: int) -> None:
+        """Bring the observation up to date after a step."""
+        self.obs[e, natural(self.obs.shape[1] - 1)] = self.lanes[e].remaining
+        if label >= 0:
+            self.belief.show(e, item, worker, self.obs[e])
 
     def over(self, e: int) -> bool:
         return self.lanes[e].remaining == 0 or self.offers.sold_out(e)

@@ -18,7 +18,10 @@ from crowd_env.randomness import PLAY, episode_key, fold_seed
 
 @inline
 def _advance(engine: Engine, action: int) -> tuple[int, int, int, float, bool, float, float]:
-    item, worker, label, reward = engine.step(0, action)
+    item, worker = engine.offers.split(action)
+    worker, label = engine.ask(0, item, worker)
+    reward = engine.pay(0, item, worker, label) if label >= 0 else 0.0
+    engine.observe(0, item, worker, label)
     over = engine.over(0)
     accuracy = engine.accuracy(0) if over else 0.0
     return item, worker, label, reward, over, engine.expected_accuracy(0), accuracy

@@ -11,7 +11,7 @@ from crowd_env.checks import whole
 from crowd_env.envs.lanes import Lanes, check_options, checked_key, open_actions
 from crowd_env.envs.render import RENDER_MODES
 from crowd_env.errors import InputError
-from crowd_env.jit import Handle, compiled, handle_of, inline, jit
+from crowd_env.jit import Handle, compiled, handle_of, inline, jit, natural
 from crowd_env.randomness import PLAY, episode_key, fold_seed
 
 # Each lane plays its seed's episodes `index`, `index + stride`, ...
@@ -43,34 +43,40 @@ class Batch(NamedTuple):
         self.numbers[1, e] = self.numbers[2, e] = 0.0
         self.over[e] = False
 
-    def advance(self, e: int, action: int) -> None:
-        item, worker, label, reward = self.engine.step(e, action)
-        self.answers[0, e], self.answers[1, e], self.answers[2, e] = item, worker, label
-        self.numbers[0, e], self.numbers[2, e] = self.engine.expected_accuracy(e), reward
-        if self.engine.over(e):
-            self.over[e], self.numbers[1, e] = True, self.engine.accuracy(e)
-
 
 @inline
-def _advance_all(batch: Batch, actions: np.ndarray, n_actions: int) -> int:
-    valid, ended = True, 0
+def _advance_all(batch: Batch, actions: np.ndarray) -> int:
+    """Each stage has a loop of its own. Short loops let the lanes' cache misses overlap."""
+    engine, answers, numbers, over = batch.engine, batch.answers, batch.numbers, batch.over
     for e in range(len(actions)):
-        valid &= ((actions[e] >= 0) & (actions[e] < n_actions)) | batch.over[e]
-    if not valid:
-        return -1
+        answers[2, e] = -1
+        if not over[e]:
+            item, worker = engine.offers.split(actions[e])
+            answers[0, e] = item
+            answers[1, e], answers[2, e] = engine.ask(e, item, worker)
     for e in range(len(actions)):
-        if batch.over[e]:
+        item, worker, label = natural(answers[0, e]), answers[1, e], answers[2, e]
+        numbers[2, e] = engine.pay(e, item, worker, label) if label >= 0 else 0.0
+        engine.observe(e, item, worker, label)
+    for e in range(len(actions)):
+        numbers[0, e] = engine.expected_accuracy(e)
+    ended = 0
+    for e in range(len(actions)):
+        if over[e]:
             batch.restart(e, -1)
-        else:
-            batch.advance(e, actions[e])
-            ended += batch.over[e]
+        elif engine.over(e):
+            over[e], numbers[1, e] = True, engine.accuracy(e)
+            ended += 1
     return ended
 
 
 @jit
 def _step(handle: Handle, actions: np.ndarray, n_actions: int) -> int:
     """Step every lane, or restart it if it had ended. Returns how many end, or -1 for no step."""
-    return _advance_all(handle.value, actions, n_actions)
+    batch, valid = handle.value, True
+    for e in range(len(actions)):
+        valid &= ((actions[e] >= 0) & (actions[e] < n_actions)) | batch.over[e]
+    return _advance_all(batch, actions) if valid else -1
 
 
 @jit
@@ -115,6 +121,7 @@ class CrowdVectorEnv(Lanes, VectorEnv):
             np.zeros((3, n)),
             np.zeros(n, bool),
         )
+        self._n_actions = self.problem.n_actions
         self._all, self._next_keys = np.ones(n, bool), np.full(n, -1)
 
     def _connect(self) -> None:
@@ -181,7 +188,7 @@ class CrowdVectorEnv(Lanes, VectorEnv):
     def _advance(self, actions: np.ndarray) -> int:
         ended = -1
         if actions.shape == (self.num_envs,) and actions.dtype.kind in "iu":
-            ended = _step(self._handle, actions.astype(np.int64), self.problem.n_actions)
+            ended = _step(self._handle, np.ascontiguousarray(actions, np.int64), self._n_actions)
         if ended < 0:
             raise InputError(
                 f"The actions must be {self.num_envs} whole numbers, each in "
@@ -190,16 +197,17 @@ class CrowdVectorEnv(Lanes, VectorEnv):
         return ended
 
     def _info(self, lanes: np.ndarray) -> dict[str, Any]:
-        answers = self._batch.answers
+        answers, flags = self._batch.answers.copy(), np.empty((4, self.num_envs), bool)
+        flags[:] = lanes
         info = {
-            "item": answers[0].copy(),
-            "worker": answers[1].copy(),
-            "label": answers[2].copy(),
+            "item": answers[0],
+            "worker": answers[1],
+            "label": answers[2],
             "expected_accuracy": self._batch.numbers[0].copy(),
-            "_item": lanes.copy(),
-            "_worker": lanes.copy(),
-            "_label": lanes.copy(),
-            "_expected_accuracy": lanes.copy(),
+            "_item": flags[0],
+            "_worker": flags[1],
+            "_label": flags[2],
+            "_expected_accuracy": flags[3],
         }
         if self.problem.actions_close:
             info["action_mask"], info["_action_mask"] = self.action_masks(), lanes.copy()

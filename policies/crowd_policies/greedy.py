@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd_env.jit import compiled
+from crowd_env.jit import compiled, row_of
 from crowd_env.offers import Offers
 from crowd_env.problem import Problem, compact, offers_of
 from crowd_policies.kernel import CompiledPolicy, note_sale
@@ -107,7 +107,7 @@ class CoinScores(NamedTuple):
         self.votes[item, label] += 1
 
     def score(self, item: int, remaining: int, left: int) -> float:
-        row, zeros, ones = min(item, len(self.prior) - 1), self.votes[item, 0], self.votes[item, 1]
+        row, zeros, ones = row_of(self.prior, item), self.votes[item, 0], self.votes[item, 1]
         a, b = self.prior[row, 0] + ones, self.prior[row, 1] + zeros
         horizon = self.rule.horizon(remaining, left)
         place = self.offsets[row] + 509 * ones + zeros + 40_529 * horizon

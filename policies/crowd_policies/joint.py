@@ -13,7 +13,7 @@ from crowd_env.aggregation.base import check_cells
 from crowd_env.beliefs.propagation import GRID, SIZE, AnswerGraph, answer_graph, mean_of, on_grid
 from crowd_env.checks import number
 from crowd_env.errors import InputError
-from crowd_env.jit import compiled, inline
+from crowd_env.jit import compiled, inline, row_of
 from crowd_env.offers import Offers
 from crowd_env.problem import Problem, compact, offers_of
 from crowd_policies.grid_index import DEPTH, grid_index, index_room, likelihoods
@@ -66,14 +66,14 @@ class Joint(NamedTuple):
         now.edges, now.turn, now.horizon, now.rest = 0, 0, DEPTH, 0
         for worker in range(len(self.standings)):
             for node in range(SIZE):
-                row = min(worker, len(self.worker_prior) - 1)
+                row = row_of(self.worker_prior, worker)
                 self.graph.workers[worker, node] = self.worker_prior[row, node]
             self.rate(worker)
         now.best = self.leading(-1, False)
         for item in range(len(self.newest)):
             self.newest[item] = -1
             for node in range(SIZE):
-                self.graph.items[item, node] = self.prior[min(item, len(self.prior) - 1), node]
+                self.graph.items[item, node] = self.prior[row_of(self.prior, item), node]
             self.rank(item)
 
     def rate(self, worker: int) -> None:
