@@ -121,10 +121,15 @@ def contender(policy: Any) -> Contender:
     raise unknown("policy", name, [*crowd_policies.names(), AGENT])
 
 
+def names_folder(policy: str) -> bool:
+    """Whether `policy` is a folder. A built-in name never is."""
+    return policy not in [*crowd_policies.names(), AGENT] and Path(policy).is_dir()
+
+
 def members(policy: str) -> list[Contender]:
     """The contenders of one row: several for a folder of training runs, else one."""
     folder = Path(policy)
-    if policy not in [*crowd_policies.names(), AGENT] and folder.is_dir():
+    if names_folder(policy):
         runs = sorted(path.parent for path in folder.glob("*/agent.json"))
         if runs and not (folder / "agent.json").exists():
             return [contender(run) for run in runs]

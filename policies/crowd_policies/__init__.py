@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from crowd_env.lazy import lazy_names
-from crowd_policies.table import make, names
+from crowd_policies.table import MisfitError, make, names
 
 if TYPE_CHECKING:
     from crowd_policies.bound import upper_bound
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from crowd_policies.solver import solve
     from crowd_policies.user_index import index_policy
 
-__all__ = ["R1", "R2", "I", "R", "index_policy", "make", "names", "solve", "upper_bound"]
+__all__ = ["R1", "R2", "I", "R", "MisfitError", "index_policy", "make", "names", "solve", "upper_bound"]
 
 __getattr__ = lazy_names(
     __name__,

@@ -1,0 +1,129 @@
+"""The cells. Frozen: any change to one, or to how it is scored, makes a new `VERSION`."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from crowd_policies.table import BATCHES, CLASSES, COINS, FEATURES, WORKERS
+
+VERSION = 1
+PIECES = 4  # of each cell. A quick run plays the first piece of the cells in QUICK.
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    group: str
+    env_id: str
+    arguments: dict[str, Any]
+    episodes: int
+    ceiling: str
+    aggregator: str = "belief"
+    """The same for all policies, so that a score measures allocation alone."""
+
+    @property
+    def seed(self) -> int:
+        return zlib.crc32(self.name.encode())
+
+    @property
+    def floor(self) -> str:
+        return "regular" if self.env_id == BATCHES else "uniform"
+
+    @property
+    def measure(self) -> str:
+        """Where the belief is exact, its expected accuracy has the same mean with less noise."""
+        exact = self.ceiling in ("optimum", "bound") and "true_prior" not in self.arguments
+        return "expected_accuracy" if exact else "accuracy"
+
+
+def _group(group: str, env_id: str, ceiling: str, aggregator: str, *cells: Any) -> list[Cell]:
+    return [
+        Cell(name, group, env_id, arguments, episodes, ceiling, aggregator)
+        for name, episodes, arguments in cells
+    ]
+
+
+def _real(name: str, episodes: int, budgets: dict[int, int], tag: str = "") -> list[Any]:
+    """`budgets` are by the per cent of the set's labels."""
+    return [
+        (f"{name}{tag}-{share}", episodes, {"dataset": name, "budget": budget})
+        for share, budget in budgets.items()
+    ]
+
+
+_UNEVEN = [[1, 1], [2, 1], [0.5, 0.5], [3, 3.5]]
+
+# fmt: off
+_TABLE = [
+    *_group(
+        "exact", COINS, "optimum", "belief",
+        ("exact-5x15", 16_000, {"n_items": 5, "budget": 15}),
+        ("exact-10x30", 16_000, {"n_items": 10, "budget": 30}),
+        ("exact-uneven", 16_000, {"prior": _UNEVEN, "budget": 16}),
+    ),
+    *_group(
+        "coins", COINS, "bound", "belief",
+        ("coins-100", 4000, {"budget": 100}),
+        ("coins-200", 4000, {"budget": 200}),
+        ("coins-500", 4000, {"budget": 500}),
+        ("large-4000", 80, {"n_items": 1000, "budget": 4000}),
+        ("large-10000", 80, {"n_items": 1000, "budget": 10_000}),
+    ),
+    *_group(
+        "wrong prior", COINS, "bound", "belief",
+        ("hard-items", 4000, {"true_prior": [4, 4], "budget": 300}),
+        ("easy-items", 4000, {"true_prior": [0.4, 0.4], "budget": 200}),
+        ("skewed-items", 4000, {"true_prior": [5, 2], "budget": 200}),
+    ),
+    *_group(
+        "workers", WORKERS, "oracle", "joint",
+        ("workers-200", 1000, {"budget": 200}),
+        ("workers-500", 1000, {"budget": 500}),
+        ("poor-workers", 1000, {"n_workers": 20, "worker_prior": [2, 1], "budget": 400}),
+        ("overrated-workers", 1000, {"true_worker_prior": [4, 2], "budget": 400}),
+    ),
+    *_group(
+        "classes", CLASSES, "bound", "belief",
+        ("four-classes", 2000, {"n_classes": 4, "budget": 200}),
+        ("three-classes", 2000, {"n_classes": 3, "budget": 400}),
+    ),
+    *_group(
+        "features", FEATURES, "oracle", "belief",
+        ("features-50", 800, {"budget": 50}),
+        ("features-150", 800, {"budget": 150}),
+    ),
+    *_group(
+        "one shot", BATCHES, "oracle", "belief",
+        ("hammers", 400, {"q": 0.3, "budget": 800, "aggregator": "one-coin"}),
+        ("rare-hammers", 400, {"q": 0.15, "budget": 1500, "aggregator": "one-coin"}),
+    ),
+    *_group(
+        "real items", COINS, "all labels", "bayes-ds",
+        *_real("rte", 20, {20: 1600, 30: 2400, 50: 4000}),
+        *_real("bluebird", 100, {10: 421, 20: 842}),
+        *_real("product", 8, {50: 12_472}),
+        *_real("trec", 8, {40: 35_354}),
+    ),
+    *_group(
+        "real workers", WORKERS, "all labels", "bayes-ds",
+        *_real("rte", 20, {20: 1600, 30: 2400}, "-workers"),
+    ),
+    *_group(
+        "real classes", CLASSES, "all labels", "bayes-ds",
+        *_real("dog", 20, {30: 2421, 50: 4035}),
+        *_real("web", 12, {30: 4670, 50: 7784}),
+    ),
+]
+# fmt: on
+
+CELLS = {cell.name: cell for cell in _TABLE}
+QUICK = (
+    "exact-5x15",
+    "coins-200",
+    "coins-500",
+    "hard-items",
+    "workers-200",
+    "four-classes",
+    "features-50",
+    "hammers",
+)

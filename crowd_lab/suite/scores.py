@@ -1,0 +1,178 @@
+"""From stored pieces to scores: 0 at a cell's floor and 1 at its ceiling."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from importlib import resources
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crowd_env.errors import InputError
+from crowd_lab.evaluation import mean_and_error
+from crowd_lab.suite.cells import VERSION, Cell
+from crowd_lab.suite.pieces import CEILING, Outcome
+from crowd_lab.suite.store import Run
+
+Row = dict[str, Any]
+Z = 1.96  # intervals are 95% ones
+
+
+class Score(NamedTuple):
+    """A ratio of paired means, and each episode's pull on it (the delta method)."""
+
+    value: float
+    pulls: np.ndarray
+
+    @property
+    def error(self) -> float:
+        return float(self.pulls.std(ddof=1) / np.sqrt(len(self.pulls)))
+
+
+def score_of(values: np.ndarray, floor: np.ndarray, ceiling: np.ndarray) -> Score:
+    gain, room = values - floor, ceiling - floor
+    value = float(gain.mean() / room.mean())
+    return Score(value, (gain - value * room) / room.mean())
+
+
+def _mean(scores: Sequence[Score]) -> tuple[float, float]:
+    """Over cells, which are independent."""
+    error = np.sqrt(sum(score.error**2 for score in scores)) / len(scores)
+    return float(np.mean([score.value for score in scores])), float(error)
+
+
+def _outcome(run: Run, cell: Cell, policy: str) -> Outcome:
+    """A policy's pieces of a cell as one."""
+    parts = []
+    for piece in run.pieces_of(cell, policy):
+        if (part := run.load(piece)) is None:
+            raise InputError(
+                f"{run.folder} lacks a sound piece of {cell.name} for {policy}. Run crowd suite "
+                "on that folder again to complete it."
+            )
+        if part["status"] != "done":
+            return part
+        parts.append(part)
+    measures = ("accuracy", "expected_accuracy")
+    return {"status": "done"} | {m: np.concatenate([part[m] for part in parts]) for m in measures}
+
+
+def shipped() -> list[Row]:
+    """The built-in policies' rows of the full suite."""
+    file = resources.files("crowd_lab.suite") / "baselines.json"
+    return json.loads(file.read_bytes())["cells"]
+
+
+def _about(cell: Cell, floor: np.ndarray, ceiling: np.ndarray, baselines: list[Row]) -> Row:
+    rivals = [row for row in baselines if row["cell"] == cell.name]
+    best = max(rivals, key=lambda row: row[cell.measure], default=None)
+    return {
+        "cell": cell.name,
+        "group": cell.group,
+        "env": cell.env_id,
+        "arguments": cell.arguments,
+        "aggregator": cell.aggregator,
+        "seed": cell.seed,
+        "episodes": len(floor),
+        "measure": cell.measure,
+        "floor_policy": cell.floor,
+        "floor": float(floor.mean()),
+        "ceiling_kind": cell.ceiling,
+        "ceiling": float(ceiling.mean()),
+        "best_built_in": best and best["policy"],
+        "best_built_in_score": best and best["score"],
+        "headroom": best and best["ceiling"] - best[cell.measure],
+    }
+
+
+def _row(cell: Cell, name: str, outcome: Outcome, score: Score | None) -> Row:
+    row: Row = {"cell": cell.name, "policy": name, "status": outcome["status"]}
+    for measure in ("accuracy", "expected_accuracy"):
+        figures = mean_and_error(outcome[measure]) if score else (None, None)
+        row |= dict(zip((measure, f"{measure}_se"), figures))
+    interval = (None,) * 4
+    if score:
+        interval = score.value, score.error, *(score.value + z * score.error for z in (-Z, Z))
+    row |= dict(zip(("score", "score_se", "score_low", "score_high"), interval))
+    return row | {"reason": outcome.get("reason")}
+
+
+def _entrants(runs: Sequence[Run]) -> dict[str, tuple[Run, str]]:
+    """Each policy by the name that it is shown with. A name in several runs gains the folder."""
+    if len({run.quick for run in runs}) > 1:
+        raise InputError("A quick run and a full one have different episodes. Compare like runs.")
+    names = [policy for run in runs for policy in run.policies]
+    return {
+        policy if names.count(policy) == 1 else f"{policy} ({run.folder})": (run, policy)
+        for run in runs
+        for policy in run.policies
+    }
+
+
+def _overall(found: dict[str, dict[str, Score]], cells: list[Cell]) -> Row:
+    """Means over the cells that all scored. If they share none, each policy has its own."""
+    played = [scores for scores in found.values() if scores]
+    shared = [cell.name for cell in cells if played and all(cell.name in own for own in played)]
+    used = {name: (shared or list(own)) if own else [] for name, own in found.items()}
+    means = {name: _mean([found[name][c] for c in own]) for name, own in used.items() if own}
+    return {
+        "scores": {name: means[name][0] if name in means else None for name in found},
+        "scores_se": {name: means[name][1] if name in means else None for name in found},
+        "scored_cells": used,
+        "same_cells": bool(shared),
+    }
+
+
+def _groups(found: dict[str, dict[str, Score]], cells: list[Cell]) -> list[Row]:
+    rows = []
+    for group, members in itertools.groupby(cells, lambda cell: cell.group):
+        names = [cell.name for cell in members]
+        for policy, own in found.items():
+            if all(name in own for name in names):
+                mean, error = _mean([own[name] for name in names])
+                rows.append({"group": group, "policy": policy, "score": mean, "score_se": error})
+    return rows
+
+
+def _differences(found: dict[str, dict[str, Score]]) -> list[Row]:
+    """For each two policies, the paired difference over the cells that both scored."""
+    rows = []
+    for (other, theirs), (policy, own) in itertools.combinations(found.items(), 2):
+        gaps = [
+            Score(own[cell].value - theirs[cell].value, own[cell].pulls - theirs[cell].pulls)
+            for cell in own
+            if cell in theirs
+        ]
+        if gaps:
+            figures = dict(zip(("score_diff", "score_diff_se"), _mean(gaps)))
+            rows.append({"policy": policy, "other": other, "cells": len(gaps), **figures})
+    return rows
+
+
+def summarise(runs: Sequence[Run]) -> dict[str, Any]:
+    """The result of `crowd suite --json`, for one stored run or several."""
+    entrants, first, baselines = _entrants(runs), runs[0], shipped()
+    about, rows = [], []
+    found: dict[str, dict[str, Score]] = {name: {} for name in entrants}
+    for cell in first.cells:
+        base = _outcome(first, cell, cell.floor)
+        if base["status"] != "done":
+            raise InputError(f"The floor of {cell.name} has no result. {base['reason']}")
+        floor = base[cell.measure]
+        ceiling = _outcome(first, cell, CEILING)[cell.measure][: len(floor)]
+        about.append(_about(cell, floor, ceiling, baselines))
+        for name, (run, policy) in entrants.items():
+            outcome = _outcome(run, cell, policy)
+            if outcome["status"] == "done":
+                found[name][cell.name] = score_of(outcome[cell.measure], floor, ceiling)
+            ends = {"floor": about[-1]["floor"], "ceiling": about[-1]["ceiling"]}
+            rows.append(_row(cell, name, outcome, found[name].get(cell.name)) | ends)
+    return {
+        "suite_version": VERSION,
+        "quick": first.quick,
+        "table": about,
+        "cells": rows,
+        **_overall(found, first.cells),
+        "groups": _groups(found, first.cells),
+        "differences": _differences(found),
+    }

@@ -1,0 +1,106 @@
+"""A run's folder: `suite.json` says what is run, and `pieces/` holds what has been."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from crowd_env.errors import InputError
+from crowd_env.files import write_atomically
+from crowd_lab.suite.cells import CELLS, PIECES, QUICK, VERSION, Cell
+from crowd_lab.suite.pieces import CEILING, Outcome, Piece
+from crowd_lab.terminal import FORMAT, stamped
+
+MANIFEST = "suite.json"
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    quick: bool
+    policies: dict[str, str]
+    """Each policy as typed, with the hash of its source."""
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for cell in CELLS.values() if not self.quick or cell.name in QUICK]
+
+    def pieces_of(self, cell: Cell, policy: str) -> list[Piece]:
+        parts = 1 if self.quick or policy == CEILING else PIECES
+        return [
+            Piece(cell.name, policy, part, self.policies.get(policy, "")) for part in range(parts)
+        ]
+
+    def pieces(self) -> list[Piece]:
+        return [
+            piece
+            for cell in self.cells
+            for policy in dict.fromkeys([CEILING, cell.floor, *self.policies])
+            for piece in self.pieces_of(cell, policy)
+        ]
+
+    def _path(self, piece: Piece) -> Path:
+        return self.folder / "pieces" / f"{piece.cell}.{_digest(piece)[:16]}.json"
+
+    def save(self, piece: Piece, outcome: Outcome) -> None:
+        content = {
+            "piece": piece._asdict(),
+            "outcome": outcome,
+            "sha256": _digest([piece, outcome]),
+        }
+        write_atomically(self._path(piece), json.dumps(stamped(content)))
+
+    def load(self, piece: Piece) -> Outcome | None:
+        """The stored outcome, or None if it is missing or damaged."""
+        try:
+            content = json.loads(self._path(piece).read_bytes())
+            sound = content["sha256"] == _digest([piece, content["outcome"]])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+        return content["outcome"] if sound else None
+
+
+def open_run(folder: Path) -> Run:
+    """The run that is stored in `folder`."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        stored, version = manifest["format"], manifest["suite_version"]
+        if (stored, version) == (FORMAT, VERSION):
+            return Run(folder, manifest["quick"], dict(manifest["policies"]))
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{folder} is no folder of crowd suite: it has no {MANIFEST}.") from None
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{folder / MANIFEST} is damaged. Use another folder.") from None
+    raise InputError(
+        f"{folder} holds suite version {version} in format {stored}, and this release has version "
+        f"{VERSION} in format {FORMAT}. Use another folder, or the release that wrote it."
+    )
+
+
+def check_folder(run: Run) -> None:
+    """Refuse a folder that holds anything but this run."""
+    if run.folder.exists() and not run.folder.is_dir():
+        raise InputError(f"{run.folder} is a file. Give a folder.")
+    if not any(path.name[0] != "." for path in run.folder.glob("*")):
+        return
+    if not (run.folder / MANIFEST).exists():
+        raise InputError(f"{run.folder} holds other files. Give a new or empty folder.")
+    stored = open_run(run.folder)
+    if (stored.quick, set(stored.policies)) != (run.quick, set(run.policies)):
+        flags = ["--quick"] * stored.quick + [f"--policy {name}" for name in stored.policies]
+        raise InputError(
+            f"{run.folder} holds a run with other settings ({' '.join(flags)}). Repeat those to "
+            "resume it, or use another folder; crowd compare joins folders."
+        )
+
+
+def begin(run: Run) -> None:
+    run.folder.mkdir(parents=True, exist_ok=True)
+    manifest = {"suite_version": VERSION, "quick": run.quick, "policies": run.policies}
+    write_atomically(run.folder / MANIFEST, json.dumps(stamped(manifest), indent=1))
+    (run.folder / "pieces").mkdir(exist_ok=True)

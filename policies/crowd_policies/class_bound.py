@@ -1,0 +1,35 @@
+"""The upper bound of `bound.py` for `MultiClass-v0` with a symmetric prior and few classes."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from crowd_env.beliefs.dirichlet import summarise
+from crowd_env.beliefs.largest_gamma import ALPHA, ROWS
+
+MAX_STATES = 40_000  # an item that gets further than these reach is told its class for free
+
+
+def _sureness(alpha: np.ndarray) -> float:
+    table = np.zeros((ROWS, len(alpha)))
+    table[ALPHA] = alpha
+    return 1 - summarise(table)[0]
+
+
+def class_bound(n_items: int, budget: int, n_classes: int, prior: float = 1.0) -> float:
+    """No policy has a higher expected accuracy."""
+    levels, counts, states = [], np.zeros((1, n_classes), int), 0
+    while len(levels) < budget and (states := states + len(counts)) < MAX_STATES:
+        alpha = counts + prior
+        grown = np.sort(counts[:, None] + np.eye(n_classes, dtype=int), axis=2)
+        counts, children = np.unique(grown.reshape(-1, n_classes), axis=0, return_inverse=True)
+        chances = alpha / alpha.sum(axis=1, keepdims=True)
+        levels.append((list(map(_sureness, alpha)), chances, children.reshape(alpha.shape)))
+    last = [_sureness(row + prior) if len(levels) == budget else 1.0 for row in counts]
+
+    def dual(price: float) -> float:
+        values = np.array(last)
+        for sureness, chances, children in reversed(levels):
+            values = np.maximum(sureness, (chances * values[children]).sum(axis=1) - price)
+        return values[0] + price * budget / n_items
+
+    return float(minimize_scalar(dual, bounds=(0, 1), options={"xatol": 1e-9}).fun)

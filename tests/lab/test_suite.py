@@ -1,0 +1,216 @@
+"""`crowd suite` and `crowd compare`."""
+
+import contextlib
+import hashlib
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crowd_policies
+from crowd_env.envs import ENVIRONMENTS
+from crowd_lab import evaluate
+from crowd_lab.cli import run
+from crowd_lab.suite import cells, scores, workers
+from crowd_policies.class_bound import class_bound
+
+QUICK = ["suite", "--quick", "--policy", "okg", "--policy", "gittins"]
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("suite") / "run"
+    assert run([*QUICK, "-o", str(folder)]) == 0
+    return folder
+
+
+@pytest.fixture
+def copy(stored, tmp_path):
+    return shutil.copytree(stored, tmp_path / "copy")
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    return tmp_path
+
+
+def result_of(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@contextlib.contextmanager
+def started(*arguments):
+    with subprocess.Popen([sys.executable, "-m", *map(str, arguments)]) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def free_address():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+
+
+def test_the_table_is_frozen_and_covers_every_id():
+    table = repr([(cell, cell.seed, cell.floor, cell.measure) for cell in cells.CELLS.values()])
+    digest = hashlib.sha256(f"{table}{cells.QUICK}{cells.PIECES}".encode()).hexdigest()
+    assert (cells.VERSION, digest[:12]) == (1, "DIGEST")
+    assert {cells.CELLS[name].env_id for name in cells.QUICK} == set(ENVIRONMENTS)
+
+
+def test_every_cell_has_a_shipped_result_under_its_ceiling():
+    shipped = pd.DataFrame(scores.shipped())
+    assert set(shipped.cell) == set(cells.CELLS)
+    assert set(shipped.policy) >= set(crowd_policies.names())
+    simulated = shipped[[cells.CELLS[name].ceiling != "all labels" for name in shipped.cell]]
+    assert (simulated.score < 1 + 3 * simulated.score_se).all()
+
+
+def test_a_score_runs_from_floor_to_ceiling(stored):
+    cell = cells.CELLS["coins-200"]
+    floor, own = (
+        evaluate(name, episodes=1000, seed=cell.seed, env_kwargs=cell.arguments)
+        for name in ("uniform", "okg")
+    )
+    rows = pd.DataFrame(result_of(stored)["cells"]).set_index(["cell", "policy"])
+    row, low = rows.loc["coins-200", "okg"], floor.expected_accuracy.mean()
+    assert row.accuracy == pytest.approx(own.accuracy.mean())
+    assert row.score == pytest.approx((own.expected_accuracy.mean() - low) / (0.861729 - low), 1e-4)
+    assert row.score_low < row.score < row.score_high
+
+
+def test_the_error_of_a_score_matches_repetition():
+    rng = np.random.default_rng(0)
+    found = [
+        scores.score_of(shared + 0.6 + own, shared, shared + 1 + 2 * top)
+        for shared, own, top in rng.normal(size=(2000, 3, 900))
+    ]
+    spread = np.std([score.value for score in found])
+    assert np.mean([score.error for score in found]) == pytest.approx(spread, rel=0.06)
+
+
+def test_the_bound_for_classes_is_that_of_coins_at_two():
+    assert class_bound(5, 15, 2) == pytest.approx(0.841506, abs=1e-6)
+
+
+def test_overall_scores_cover_the_same_cells(stored):
+    result = result_of(stored)
+    rows = pd.DataFrame(result["cells"]).pivot(index="cell", columns="policy", values="score")
+    assert len(rows.dropna()) == 4
+    assert result["scores"] == pytest.approx(dict(rows.dropna().mean()))
+    assert {row["status"] for row in result["cells"] if row["score"] is None} == {"misfit"}
+    (gap,) = result["differences"]
+    assert gap["score_diff"] == pytest.approx(result["scores"]["gittins"] - result["scores"]["okg"])
+
+
+def test_two_processes_and_a_kill_change_nothing(stored, tmp_path, crowd):
+    with started("crowd_lab", *QUICK, "--jobs", 2, "-o", tmp_path):
+        wait_until(lambda: len(list(tmp_path.glob("pieces/*.json"))) >= 5)
+    assert not (tmp_path / "results.json").exists()
+    assert crowd.json(*QUICK, "--jobs", 2, "-o", tmp_path) == result_of(stored)
+
+
+def test_a_cluster_that_loses_a_worker_changes_nothing(stored, tmp_path):
+    address, folder = free_address(), tmp_path / "run"
+    local = "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    worker = "dask", "worker", address, "--no-nanny", "--nthreads", 1, "--host", "127.0.0.1", *local
+    with (
+        started("dask", "scheduler", "--host", address, *local),
+        started(*worker) as doomed,
+        started("crowd_lab", *QUICK, "--scheduler", address, "-o", folder) as client,
+    ):
+        wait_until(lambda: client.poll() is not None or list(folder.glob("pieces/*.json")))
+        doomed.kill()
+        assert not (folder / "results.json").exists()
+        with started(*worker):
+            assert client.wait(300) == 0
+    assert result_of(folder) == result_of(stored)
+
+
+def test_an_unreachable_scheduler_times_out(crowd, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "PATIENCE", 0.5)
+    message = crowd.refusal(*QUICK, "--scheduler", free_address(), "-o", tmp_path / "run")
+    assert "No Dask scheduler answers" in message
+    assert not (tmp_path / "run").exists()
+
+
+def test_only_damaged_pieces_are_computed_again(stored, copy, crowd):
+    cut, altered, *sound = sorted(copy.glob("pieces/coins-200*"))
+    cut.write_bytes(cut.read_bytes()[:99])
+    altered.write_text(altered.read_text().replace("[0.", "[1.", 1))
+    assert "Run crowd suite on that folder again" in crowd.refusal("compare", copy)
+    before = [path.stat().st_ino for path in sound]
+    assert crowd.json(*QUICK, "-o", copy) == result_of(stored)
+    assert [path.stat().st_ino for path in sound] == before
+
+
+def test_other_settings_versions_and_files_are_refused(copy, tmp_path, crowd):
+    def content():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    before = content()
+    assert "other settings" in crowd.refusal(*QUICK[:4], "-o", copy)
+    assert "other settings" in crowd.refusal("suite", *QUICK[2:], "-o", copy)
+    assert "holds other files" in crowd.refusal(*QUICK, "-o", tmp_path)
+    assert "holds a run" in crowd.refusal("compare", copy, "-o", copy)
+    assert content() == before
+    manifest = json.loads((copy / "suite.json").read_text())
+    (copy / "suite.json").write_text(json.dumps(manifest | {"suite_version": 2}))
+    assert "suite version 2" in crowd.refusal(*QUICK, "-o", copy)
+
+
+RULE = """
+import crowd_policies
+def rule(problem, note=""):
+    if problem.budget == 500:
+        {mistake}
+    return crowd_policies.make("okg", problem)
+"""
+
+
+def test_a_policy_that_raises_fails_its_own_cell(stored, here, crowd, browser):
+    (here / "suite_rule.py").write_text(RULE.format(mistake="raise KeyError('<img src=x>')"))
+    name = "suite_rule:rule,note=<b>$"
+    result = crowd.json("suite", "--quick", "--policy", name, "-o", "mine")
+    assert [row["cell"] for row in result["cells"] if row["status"] == "failed"] == ["coins-500"]
+    joint = crowd.json("compare", stored, "mine", "-o", "both")
+    assert joint["scores"][name] == joint["scores"]["okg"]
+    page = browser(here / "both" / "report.html")
+    assert "<img src=x>" in page.text
+    assert name in page.text
+    assert len(pd.read_csv("both/results.csv")) == 3 * len(cells.QUICK)
+
+
+def test_a_policy_that_crashes_its_process_fails_its_own_cell(here, crowd):
+    (here / "suite_crash.py").write_text(RULE.format(mistake="import os; os._exit(1)"))
+    result = crowd.json(
+        "suite", "--quick", "--policy", "suite_crash:rule", "--jobs", 2, "-o", "out"
+    )
+    assert [row["cell"] for row in result["cells"] if row["status"] == "failed"] == ["coins-500"]
+
+
+def test_a_run_of_format_1_opens(crowd, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("suite-format-1.zip"), tmp_path)
+    written, read = result_of(tmp_path), crowd.json("compare", tmp_path)
+    assert read["scores"] == pytest.approx(written["scores"])
+    assert [row["accuracy"] for row in read["cells"]] == [
+        row["accuracy"] for row in written["cells"]
+    ]
