@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from crowd_env.aggregation import AGGREGATORS, find_aggregator
+from crowd_env.aggregation import find_aggregator
 from crowd_env.errors import InputError
 from crowd_lab.options import Json
 from crowd_lab.requester import options
@@ -15,9 +15,7 @@ from crowd_lab.terminal import notes, print_json, with_error
 
 def command(
     files: options.Files,
-    aggregator: Annotated[
-        str, typer.Option(metavar="NAME", help=f"One of {', '.join(AGGREGATORS)}.")
-    ] = "bayes-ds",
+    aggregator: options.Aggregator = "bayes-ds",
     truth: options.Truth = None,
     gold: options.Gold = None,
     output: Annotated[

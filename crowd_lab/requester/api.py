@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 import crowd_env
+from crowd_env.checks import flag
 from crowd_env.errors import unknown
 from crowd_env.labels.campaign import Campaign
 from crowd_env.labels.columns import ITEM
@@ -89,6 +90,43 @@ def next_batch(
     frame = _as_given(batch.to_frame(campaign.table), ("item",), campaign, labels, items)
     frame.attrs.update(expected_gain=batch.gain, buys_little=batch.buys_little)
     return frame
+
+
+def savings(
+    labels: Sources,
+    truth: Source | None = None,
+    *,
+    gold: Source | None = None,
+    price: float | None = None,
+    pick_workers: bool = False,
+    aggregator: str = "bayes-ds",
+    episodes: int | None = None,
+    seed: int = 0,
+    exclude_workers: Iterable[object] = (),
+    **columns: str,
+) -> pd.DataFrame:
+    """What each policy reaches with a share of the labels.
+
+    The columns are `policy`, `share`, `labels`, `accuracy`, `accuracy_se`, and with a price `cost`.
+    `attrs` has `needed_share` and the other totals of `crowd savings --json`. Without `truth`,
+    `accuracy` is only agreement with the all-labels result, and `attrs["measure"]` says so.
+    """
+    from crowd_lab.requester.replay import replay
+
+    campaign = read_campaign(
+        labels, _choices(columns), truth=truth, gold=gold, exclude_workers=exclude_workers
+    )
+    warn(campaign.warnings)
+    found = replay(
+        campaign.labelled(),
+        aggregator,
+        price=price,
+        pick_workers=flag("pick_workers", pick_workers),
+        episodes=episodes,
+        seed=seed,
+    )
+    found.rows.attrs.update(found.totals())
+    return found.rows
 
 
 def _choices(columns: dict[str, str]) -> Choices:

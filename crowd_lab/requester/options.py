@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from crowd_env.aggregation import AGGREGATORS
+
 PANEL = "Reading the files"
 
 Files = Annotated[
@@ -49,4 +51,5 @@ Gold = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Known answers (item, truth) that inform the result."),
 ]
+Aggregator = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(AGGREGATORS)}.")]
 Price = Annotated[float | None, typer.Option(help="What one label costs.")]
