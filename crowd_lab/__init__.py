@@ -6,9 +6,9 @@ from crowd_env.lazy import lazy_names
 
 if TYPE_CHECKING:
     from crowd_lab.evaluation import evaluate
-    from crowd_lab.requester.api import aggregate, next_batch, rate_workers
+    from crowd_lab.requester.api import aggregate, next_batch, rate_workers, savings
 
-__all__ = ["aggregate", "evaluate", "next_batch", "rate_workers"]
+__all__ = ["aggregate", "evaluate", "next_batch", "rate_workers", "savings"]
 
 __getattr__ = lazy_names(
     __name__,
@@ -17,5 +17,6 @@ __getattr__ = lazy_names(
         "evaluate": "crowd_lab.evaluation",
         "next_batch": "crowd_lab.requester.api",
         "rate_workers": "crowd_lab.requester.api",
+        "savings": "crowd_lab.requester.api",
     },
 )

@@ -67,6 +67,6 @@ def command(
         print_json({**counts(table), **found.totals(), "rows": found.rows.to_dict("records")})
     else:
         print_table(*needed_table(found))
-        results.print(f"\n{verdict(found)}")
+        results.print("", *verdict(found), sep="\n")
     for caveat in caveats(found):
         (notes if as_json else results).print(caveat, style="yellow")

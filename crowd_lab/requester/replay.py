@@ -35,6 +35,8 @@ class Savings:
     measure: str
     """What `accuracy` holds: "accuracy", or without a truth "agreement" with `result`."""
     all_labels: float
+    majority: float | None
+    """The accuracy of a majority vote over all labels, where there is a truth."""
     scored_items: int
     episodes: int
     price: float | None
@@ -51,12 +53,21 @@ class Savings:
         """The row of `needed` with the fewest labels. The simplest policy wins a tie."""
         return self.needed.loc[self.needed["labels"].idxmin()]
 
+    @property
+    def beats_majority(self) -> pd.Series | None:
+        """The row with the fewest labels that is more accurate than `majority`."""
+        if self.majority is None:
+            return None
+        ahead = self.rows[self.rows["accuracy"] > self.majority + TIE]
+        return ahead.loc[ahead["labels"].idxmin()] if len(ahead) else None
+
     def totals(self) -> dict[str, Any]:
         """All but the rows, as plain values."""
         spare = len(self.table) - int(self.best["labels"])
         return {
             "measure": self.measure,
             "all_labels": self.all_labels,
+            "majority": self.majority,
             "scored_items": self.scored_items,
             "episodes": self.episodes,
             "needed_share": float(self.best["share"]),
@@ -112,10 +123,18 @@ def replay(
     frame = pd.DataFrame(rows, columns=["policy", "share", "labels", "accuracy", "accuracy_se"])
     if price is not None:
         frame["cost"] = (frame["labels"] * price).round(10)
-    measure = "agreement" if truth is None else "accuracy"
-    scored = int((reference >= 0).sum())
+    votes = aggregate(table, "majority").probabilities
     return Savings(
-        table, result, frame, measure, all_labels, scored, len(keys), price, pick_workers
+        table,
+        result,
+        frame,
+        measure="agreement" if truth is None else "accuracy",
+        all_labels=all_labels,
+        majority=None if truth is None else accuracy(votes, truth),
+        scored_items=int((reference >= 0).sum()),
+        episodes=len(keys),
+        price=price,
+        pick_workers=pick_workers,
     )
 
 

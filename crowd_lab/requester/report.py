@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter
 
 from crowd_env.labels.campaign import Campaign
 from crowd_lab.figures import new_figure
@@ -24,8 +24,19 @@ FEW_ITEMS = 200  # below this, one item is more than the half point
 SHOWN_ITEMS, SHOWN_WORKERS, SHOWN_INPUTS, SHOWN_CHARACTERS = 50, 500, 3, 160
 
 
-def verdict(found: Savings) -> str:
-    """The answer, in a sentence or two."""
+def verdict(found: Savings) -> list[str]:
+    """The answer, and how it compares with the usual majority vote."""
+    row = found.beats_majority
+    if row is None or row["labels"] == len(found.table):
+        return [_saving(found)]
+    return [
+        _saving(found),
+        f"{row['share']:.0%}, chosen by {row['policy']}, already beat a majority vote over all "
+        f"labels: {with_error(row['accuracy'], row['accuracy_se'])} against {found.majority:.4f}.",
+    ]
+
+
+def _saving(found: Savings) -> str:
     best, total = found.best, len(found.table)
     goal = (
         f"come within half a point of the accuracy of all labels, {found.all_labels:.4f}"
@@ -81,10 +92,13 @@ def curves(found: Savings) -> Figure:
         axes.plot(needed.share, needed.accuracy, "o", color=line.get_color())
     top = found.all_labels
     axes.axhspan(top - TOLERANCE, top, color="0.5", alpha=0.25, lw=0, label="within half a point")
+    if found.majority is not None:
+        axes.axhline(found.majority, color="0.3", ls=":", label="majority vote, all labels")
     # Shares too small to label every item once would squeeze the part that matters.
     useful = found.rows["accuracy"][found.rows["labels"] >= found.table.n_items]
     low = min(useful.min(), found.needed["accuracy"].min(), top - 0.05)
-    axes.set_ylim(low - 0.01, found.rows["accuracy"].max() + 0.01)
+    vote = top if found.majority is None else found.majority
+    axes.set_ylim(min(low, vote) - 0.01, max(found.rows["accuracy"].max(), vote) + 0.01)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     name = "Accuracy" if found.measure == "accuracy" else "Agreement with the all-labels result"
     axes.set(xlabel="Share of the labels bought", ylabel=name)
@@ -98,7 +112,10 @@ def _workers_figure(workers: pd.DataFrame) -> Figure:
         name, style = ("likely spammer", "C3x") if spam else ("worker", "C0o")
         axes.plot(rows["labels"], rows["quality"], style, alpha=0.7, label=name, rasterized=True)
     axes.set(xscale="log", xlabel="Labels given", ylabel="Quality", ylim=(0, 1.02))
-    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.set_xlim(workers["labels"].min() / 1.6, workers["labels"].max() * 1.6)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:,.7g}")
+    axes.minorticks_off()
     axes.legend(loc="lower right", frameon=False)
     return figure
 
@@ -145,6 +162,7 @@ def write_report(path: Path, campaign: Campaign, found: Savings) -> None:
         curves=curves(found),
         items=_least_certain(found),
         worker_rows=worker_rows,
+        worker_count=counted(len(workers), "worker"),
         spammers=counted(int(workers["likely_spammer"].sum()), "likely spammer"),
         workers_figure=_workers_figure(workers),
         reading=reading_lines(campaign),
