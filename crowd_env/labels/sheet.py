@@ -35,7 +35,7 @@ EMPTY = "The file is empty. Check that it is the right one."
 @contextlib.contextmanager
 def reading(source: Source) -> Iterator[None]:
     """Put the file's name before any complaint about it."""
-    where = "" if isinstance(source, pd.DataFrame) else f"{source}: "
+    where = f"{source}: " if isinstance(source, str | os.PathLike) else ""
     try:
         yield
     except InputError as error:

@@ -77,7 +77,7 @@ def command(
     cost = None if price is None else round(price * batch.size, 10)
     line = f"{counted(batch.size, 'label')} for {counted(len(rows), 'item')}"
     line += "" if cost is None else f", at a cost of {cost:,.2f}"
-    line += "" if batch.gain is None else f". They may put up to about {batch.gain:,.1f} items right"
+    line += "" if batch.gain is None else f". Expected gain in right items: up to {batch.gain:,.1f}"
     notes.print(f"{line}.")
     for warning in batch.warnings():
         notes.print(warning, style="yellow")

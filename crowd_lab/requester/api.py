@@ -17,7 +17,7 @@ from crowd_env.errors import unknown
 from crowd_env.labels.campaign import Campaign
 from crowd_env.labels.columns import ITEM
 from crowd_env.labels.read import Sources, as_list, read_campaign, warn
-from crowd_env.labels.readers.export import Choices
+from crowd_env.labels.readers.export import Choices, Export
 from crowd_env.labels.sheet import Source, as_text
 from crowd_env.labels.table import LabelTable
 from crowd_lab.requester.answers import item_table, worker_table
@@ -148,7 +148,7 @@ def _as_given(
     sources = as_list(labels)
     exports = campaign.exports[len(campaign.exports) - len(sources) :]
     for role in roles:
-        given = [_values(source, role, e.columns.get(role)) for source, e in zip(sources, exports)]
+        given = [_values(source, role, export) for source, export in zip(sources, exports)]
         if isinstance(items, pd.DataFrame):
             given += [items[name] for name in ITEM.candidates(items.columns)]
         own: dict[str, Any] = {}
@@ -158,11 +158,14 @@ def _as_given(
     return frame
 
 
-def _values(source: Source | LabelTable, role: str, column: str | None) -> pd.Series:
+def _values(source: Source | LabelTable, role: str, export: Export) -> pd.Series:
     if isinstance(source, LabelTable):
         ids = {"item": source.item_ids, "worker": source.worker_ids, "label": source.classes}
         return pd.Series(ids[role])
     if isinstance(source, pd.DataFrame):
+        column = export.columns.get(role)
+        if role == "label" and column is None:  # a wide sheet, whose workers are columns
+            return source.filter(export.rows["worker"].unique()).stack().convert_dtypes()
         if column in source.columns:
             return source[column]
         if column is not None and column in source.index.names:

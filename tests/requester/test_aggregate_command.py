@@ -88,3 +88,8 @@ def test_frames_come_back_in_their_own_types(job):
     assert crowd_lab.aggregate(crowd_env.read_labels(labels))["votes"].eq(8).all()
     with pytest.raises(crowd_env.InputError, match="Did you mean 'label_col'"):
         crowd_lab.aggregate(labels, label_column="label")
+
+
+def test_a_wide_frame_keeps_its_classes():
+    sheet = pd.DataFrame({"item": [1, 2], "r1": [7, None], "r2": [7, 8]})
+    assert crowd_lab.aggregate(sheet, wide="r*")["label"].tolist() == [7, 8]

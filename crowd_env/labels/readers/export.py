@@ -94,7 +94,9 @@ def question(sheet: pd.DataFrame, candidates: list[str], choice: str | None, pre
             f"No answer column is among {listing(sheet.columns, 60)}. Name it with --label-col."
         )
     filled = [name for name in candidates if sheet[name].str.strip().ne("").any()]
-    return only(filled or candidates[:1], "label", "--label-col")
+    if len(filled) > 1:
+        return only(candidates, "label", "--label-col")
+    return (filled or candidates)[0]
 
 
 def joined(labels: pd.Series, separator: str) -> pd.Series:
