@@ -89,7 +89,8 @@ def replay(
 ) -> Savings:
     """Replay `table` under each policy. `advance` is told the shares of the work as they are done.
 
-    No policy here looks at the budget, so the start of one whole replay is that of a smaller job.
+    Each share is the start of one whole replay. That equals a run with the smaller budget, except
+    that `least-sure`, where it picks workers, tries them out as it would for the whole job.
     Labels on items with known answers are quality control: they are always bought.
     """
     if price is not None:

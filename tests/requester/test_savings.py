@@ -41,6 +41,8 @@ def test_a_share_is_what_a_run_with_that_budget_gives(job, env_id, pick):
     rows = crowd_lab.savings(*job, episodes=3, seed=4, pick_workers=pick)
     table = crowd_env.read_labels(job[0], truth=job[1])
     for row in rows[rows["share"].isin([0.3, 1])].itertuples():
+        if pick and row.policy == "least-sure":  # it plans by the budget that remains
+            continue
         arguments = {"dataset": table, "budget": row.labels}
         run = crowd_lab.evaluate(row.policy, env_id, 3, 4, arguments, "bayes-ds")["accuracy"]
         assert (row.accuracy, row.accuracy_se) == pytest.approx((run.mean(), run.sem()))
