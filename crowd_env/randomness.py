@@ -40,7 +40,7 @@ def address(key: int, what: int, index: int) -> int:
 @jit
 def fingerprint(state: int, value: float) -> int:
     """`state` with the bits of `value` folded in, for hash tables."""
-    return _mix(state, np.float64(value).view(np.int64))
+    return _mix(state, int(np.float64(value).view(np.int64)))
 
 
 @jit
@@ -99,7 +99,7 @@ def _episode_keys(stream: int, seed: int, count: int) -> np.ndarray:
     return keys
 
 
-def fold_seed(seed: int) -> int:
+def fold_seed(seed: int | np.integer) -> int:
     """A seed of any size as one that kernels take."""
     return int(seed) % (2**63 - 25)  # a prime, so that high bits count too
 

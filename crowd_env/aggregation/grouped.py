@@ -62,7 +62,7 @@ def group(item: np.ndarray, worker: np.ndarray, label: np.ndarray, gold: np.ndar
 def by_item(answers: Answers) -> Grouped:
     """Group `answers` by item."""
     columns = (answers.item, answers.worker, answers.label, answers.gold)
-    return group(*(np.require(column, np.int32, "CW") for column in columns))
+    return group(*(np.require(column, np.int32, ["C", "W"]) for column in columns))
 
 
 @inline

@@ -129,8 +129,7 @@ class AnswerGraph(NamedTuple):
         """Weigh an edge's answers by what the other edges now say of its item and worker."""
         edge = self.edges[index]
         item, worker = self.items[edge.item], self.workers[edge.worker]
-        ones, zeros = np.int64(edge.ones), np.int64(edge.zeros)
-        _pass_messages(ones, zeros, item, worker, self.sent[index], self.room)
+        _pass_messages(edge.ones, edge.zeros, item, worker, self.sent[index], self.room)
 
     def fill_pair(self, cells: np.ndarray, item: int, worker: int, index: int) -> None:
         """Weights on (u, r), u by u, for a pair whose edge is `index`, or -1 if it has none."""

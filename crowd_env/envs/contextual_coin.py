@@ -1,5 +1,6 @@
 """ContextualCoin-v0: coins whose biases follow from their features."""
 
+import math
 import numbers
 from functools import partial
 from typing import Any
@@ -42,7 +43,7 @@ def _matrix(features: Any) -> np.ndarray:
     if cells.dtype.kind in "iufb":
         good = np.isfinite(cells)
     else:
-        good = np.vectorize(lambda x: isinstance(x, numbers.Real) and np.isfinite(x))(cells)
+        good = np.vectorize(lambda x: isinstance(x, numbers.Real) and math.isfinite(x))(cells)
     if not good.all():
         row, column = np.argwhere(~good)[0]
         raise InputError(

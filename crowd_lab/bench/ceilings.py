@@ -28,13 +28,18 @@ def bound(task: Task) -> float | None:
     return crowd_policies.upper_bound(problem.n_items, problem.budget, problem.prior)
 
 
+def quick_to_solve(task: Task) -> bool:
+    problem = task.problem
+    return _has_bound(task) and (
+        estimate_states(problem.n_items, problem.budget, compact(problem.prior)) <= QUICK_STATES
+    )
+
+
 def optimum(task: Task) -> float | None:
     """The optimal expected accuracy, where the exact solver is quick."""
-    if not _has_bound(task):
+    if not quick_to_solve(task):
         return None
     problem = task.problem
-    if estimate_states(problem.n_items, problem.budget, compact(problem.prior)) > QUICK_STATES:
-        return None
     return crowd_policies.solve(problem.n_items, problem.budget, problem.prior).value
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import crowd_policies
 from crowd_env.envs import known_id
 from crowd_env.errors import InputError
+from crowd_lab.bench.ceilings import quick_to_solve
 from crowd_lab.contenders import Contender, blamed, members
 from crowd_lab.evaluation import check_aggregator
 from crowd_lab.players import Task
@@ -49,8 +50,11 @@ def _default_budgets(task: Task) -> list[int]:
 
 def _default_policies(task: Task) -> list[str]:
     """`uniform` comes first, as the others are compared with the first."""
-    left_out = {"dp"} if task.problem.replay or task.env_id == BATCHES else {"dp", "least-sure"}
-    names = [name for name in crowd_policies.names(task.env_id) if name not in left_out]
+    suits = {
+        "dp": quick_to_solve(task),
+        "least-sure": task.problem.replay or task.env_id == BATCHES,
+    }
+    names = [name for name in crowd_policies.names(task.env_id) if suits.get(name, True)]
     return sorted(names, key=lambda name: name not in ("uniform", "regular"))
 
 

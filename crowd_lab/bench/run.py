@@ -32,7 +32,8 @@ def _rows(plan: Plan, task: Task, jobs: int, advance: Callable[[float], None]) -
     keys, common = evaluation_keys(plan.seed, plan.episodes), common_aggregator(plan)
     above = {"bound": ceilings.bound(task), "optimum": ceilings.optimum(task)}
     above |= _figure("oracle", ceilings.oracle(task, keys))
-    problem, first = task.problem, {}
+    problem = task.problem
+    first: dict[int, np.ndarray] = {}  # the first policy's accuracies under each aggregator
     fixed = problem.min_budget == problem.budget
     for text, group in plan.rows.items():
         shown = plan.aggregators or [group[0].aggregator]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from crowd_env.errors import InputError
-from crowd_env.files import check_writable, write_atomically
+from crowd_env.files import write_atomically
 from crowd_lab import markup
 from crowd_lab.options import Env, Jobs, Json, Policies, Seed, Settings, parse_settings
 from crowd_lab.terminal import print_json, print_table, progress, results, stamped
@@ -18,7 +18,7 @@ def _write(result: dict[str, Any], path: Path) -> None:
     from crowd_lab.bench import show
 
     header, blocks = show.table(result)
-    if path.suffix.lower() == ".csv":
+    if path.suffix.lower() in ("", ".csv"):
         import pandas as pd
 
         from crowd_lab.sheets import write_table
@@ -66,10 +66,6 @@ def command(
     from crowd_lab.bench.plan import make_plan
     from crowd_lab.bench.run import run
 
-    if output:
-        if output.suffix.lower() not in TABLE_FORMATS:
-            raise InputError(f"Cannot write {output}. End the name in {', '.join(TABLE_FORMATS)}.")
-        check_writable(output)
     if plot:
         from crowd_lab.figures import check_figure_path, save_figure
 
@@ -78,6 +74,10 @@ def command(
     if dataset is not None and "dataset" in arguments:
         raise InputError("Give --dataset or --set dataset=..., not both.")
     source = arguments.get("dataset", dataset)
+    if output:
+        from crowd_lab.sheets import check_output
+
+        check_output(output, Path(str(source)).glob("*.csv"), TABLE_FORMATS)
     loaded = {"dataset": crowd_env.load_dataset(source)} if isinstance(source, str) else {}
     plan = make_plan(
         env, arguments | loaded, budget or [], policy or [], aggregator or [], episodes, seed

@@ -23,11 +23,12 @@ def _styles(result: Result) -> dict[str, dict[str, Any]]:
 
 
 def _legend(figure: Figure) -> None:
-    lines = {}
+    lines: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         lines.update(zip(labels, handles))
-    figure.legend(lines.values(), lines, loc="outside right upper", frameon=False)
+    place: Any = "outside right upper"
+    figure.legend(lines.values(), lines, loc=place, frameon=False)
 
 
 def scores(result: Result) -> Figure:

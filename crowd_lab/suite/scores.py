@@ -90,7 +90,7 @@ def _row(cell: Cell, name: str, outcome: Outcome, score: Score | None) -> Row:
     for measure in ("accuracy", "expected_accuracy"):
         figures = mean_and_error(outcome[measure]) if score else (None, None)
         row |= dict(zip((measure, f"{measure}_se"), figures))
-    interval = (None,) * 4
+    interval: tuple[float | None, ...] = (None,) * 4
     if score:
         interval = score.value, score.error, *(score.value + z * score.error for z in (-Z, Z))
     row |= dict(zip(("score", "score_se", "score_low", "score_high"), interval))

@@ -63,7 +63,7 @@ def _on_cluster(client: Any, pieces: Sequence[Piece]) -> Iterator[tuple[Piece, O
     import distributed
 
     futures = {client.submit(compute, piece, pure=False): piece for piece in pieces}
-    for future in distributed.as_completed(futures):
+    for future in distributed.as_completed(futures, loop=client.loop):
         piece = futures.pop(future)
         try:
             yield piece, future.result()

@@ -11,7 +11,18 @@ if TYPE_CHECKING:
     from crowd_policies.solver import solve
     from crowd_policies.user_index import index_policy
 
-__all__ = ["R1", "R2", "I", "R", "MisfitError", "index_policy", "make", "names", "solve", "upper_bound"]
+__all__ = [
+    "R1",
+    "R2",
+    "I",
+    "MisfitError",
+    "R",
+    "index_policy",
+    "make",
+    "names",
+    "solve",
+    "upper_bound",
+]
 
 __getattr__ = lazy_names(
     __name__,

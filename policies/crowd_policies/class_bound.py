@@ -17,7 +17,8 @@ def _sureness(alpha: np.ndarray) -> float:
 
 def class_bound(n_items: int, budget: int, n_classes: int, prior: float = 1.0) -> float:
     """No policy has a higher expected accuracy."""
-    levels, counts, states = [], np.zeros((1, n_classes), int), 0
+    levels: list[tuple[list[float], np.ndarray, np.ndarray]] = []
+    counts, states = np.zeros((1, n_classes), int), 0
     while len(levels) < budget and (states := states + len(counts)) < MAX_STATES:
         alpha = counts + prior
         grown = np.sort(counts[:, None] + np.eye(n_classes, dtype=int), axis=2)

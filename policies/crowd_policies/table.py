@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 COINS, WORKERS = "KCoin-v0", "WorkerReliability-v0"
 CLASSES, FEATURES = "MultiClass-v0", "ContextualCoin-v0"
 BATCHES = "SpammerHammer-v0"
+_BY_VOTES = COINS, WORKERS, CLASSES
+_ONE_AT_A_TIME = *_BY_VOTES, FEATURES
 
 
 def _for(builder: str, *env_ids: str) -> dict[str, str]:
@@ -23,24 +25,21 @@ def _for(builder: str, *env_ids: str) -> dict[str, str]:
 
 # name -> environment -> "module:function", a factory in this package
 POLICIES = {
-    "random": _for("random_choice:build", COINS, WORKERS, CLASSES, FEATURES),
-    "uniform": _for("overlap:uniform", COINS, WORKERS, CLASSES, FEATURES),
-    "tiebreak": _for("overlap:tiebreak", COINS, WORKERS, CLASSES, FEATURES),
+    "random": _for("random_choice:build", *_ONE_AT_A_TIME) | _for("batches:RandomBatches", BATCHES),
+    "uniform": _for("overlap:uniform", *_ONE_AT_A_TIME),
+    "tiebreak": _for("overlap:tiebreak", *_ONE_AT_A_TIME),
+    "regular": _for("batches:RegularBatches", BATCHES),
     "uncertainty": _for("features:uncertainty", FEATURES),
-    "kg": _for("knowledge_gradient:kg", COINS, WORKERS, CLASSES, FEATURES),
-    "rkg": _for("knowledge_gradient:rkg", COINS, WORKERS, CLASSES),
-    "okg": _for("knowledge_gradient:okg", COINS, WORKERS, CLASSES, FEATURES),
+    "kg": _for("knowledge_gradient:kg", *_BY_VOTES) | _for("features:kg", FEATURES),
+    "rkg": _for("knowledge_gradient:rkg", *_BY_VOTES),
+    "okg": _for("knowledge_gradient:okg", *_BY_VOTES) | _for("features:okg", FEATURES),
     "cvar": _for("knowledge_gradient:cvar", COINS, WORKERS),
-    "least-sure": _for("least_sure:build", COINS, WORKERS, CLASSES),
     "gittins": _for("gittins:build", COINS),
     "dp": _for("dp:build", COINS),
     "joint": _for("joint:build", WORKERS),
+    "least-sure": _for("least_sure:build", *_BY_VOTES)
+    | _for("least_sure_batches:LeastSureBatches", BATCHES),
 }
-POLICIES["kg"][FEATURES] = "features:kg"
-POLICIES["okg"][FEATURES] = "features:okg"
-POLICIES["random"][BATCHES] = "batches:RandomBatches"
-POLICIES["regular"] = {BATCHES: "batches:RegularBatches"}
-POLICIES.setdefault("least-sure", {})[BATCHES] = "least_sure_batches:LeastSureBatches"
 
 
 class Policy(Protocol):

@@ -106,7 +106,7 @@ def test_a_users_module_is_found_and_blamed(crowd, tmp_path, monkeypatch):
         ("bench --set prior=[1,NaN]", "prior[1] is nan"),
         ("bench --set n_items", "Expected key=value"),
         ("bench --set num_envs=2", "Unknown argument"),
-        ("bench -o table.doc", ".csv, .md, .tex"),
+        ("bench -o table.doc", ".csv or .md or .tex"),
         ("bench --plot missing/p.png", "does not exist"),
         ("solve --n-items 50 --budget 200", "too many for the exact solver"),
         ("solve --n-items 2 --budget 2 --prior x", "two numbers"),
