@@ -85,7 +85,8 @@ def curves(found: Savings) -> Figure:
         found.rows.groupby("policy", sort=False), found.needed.itertuples()
     ):
         share, mean, error = (rows[name] for name in ("share", "accuracy", "accuracy_se"))
-        (line,) = axes.plot(share, mean, label=policy)
+        style = "--" if policy == "tiebreak" else "-"  # it often lies on top of uniform
+        (line,) = axes.plot(share, mean, style, label=policy)
         axes.fill_between(
             share, mean - error, mean + error, color=line.get_color(), alpha=0.2, lw=0
         )
