@@ -31,13 +31,13 @@ def _evidence(n: Tensor) -> list[Tensor]:
 
 
 def coin_inputs(states: Tensor) -> Tensor:
-    a, b = states.unbind(-1)
+    a, b = states.clamp(min=TINY).unbind(-1)
     return torch.stack([*_evidence(a + b), *_contest(a, b)], -1)
 
 
 def worker_inputs(states: Tensor) -> Tensor:
     """How much a worker's answer tells, and how well that is known."""
-    c, d = states.unbind(-1)
+    c, d = states.clamp(min=TINY).unbind(-1)
     n = c + d
     edge, spread = (c - d).abs() / n, (c / n * d / n / (n + 1)).sqrt()
     return torch.stack([8 * edge - 5, 20 * spread - 2, (n.log() - 2).clamp(max=3)], -1)
@@ -45,6 +45,7 @@ def worker_inputs(states: Tensor) -> Tensor:
 
 def class_inputs(alpha: Tensor) -> Tensor:
     """The leader against the two classes behind it."""
+    alpha = alpha.clamp(min=TINY)
     ranked = torch.nn.functional.pad(alpha, (0, 1)).topk(3).values
     first, second, third = ranked.unbind(-1)
     share = 4 * (first + second) / alpha.sum(-1) - 3

@@ -1,6 +1,8 @@
 """Building an SB3 model from settings, and moving its state in and out as plain tensors."""
 
+import contextlib
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,17 @@ from crowd_agents.vec_env import make_vec_env
 
 LAST_RATE = 0.02  # of the first learning rate
 EXPLORING = 0.3  # the share of a DQN run over which its exploration falls
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """The tensors are too small to share out, and a seed should not depend on the cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def make_model(settings: Any, steps_done: int = 0) -> Any:

@@ -14,8 +14,8 @@ from crowd_env.errors import InputError, unknown
 from crowd_env.problem import Problem
 from crowd_policies.table import CLASSES, COINS, FEATURES, WORKERS
 
-_COMMON = {"n_envs": 1024, "n_steps": 16, "batch_size": 2048, "epochs": 2, "gamma": 1.0}
-_COMMON |= {"learning_rate": 0.003, "gae_lambda": 0.8, "entropy": 0.001}
+_COMMON = {"n_envs": 1024, "n_steps": 16, "batch_size": 2048, "epochs": 2, "gamma": 0.98}
+_COMMON |= {"learning_rate": 0.003, "gae_lambda": 0.6, "entropy": 0.005}
 RECIPES: dict[tuple[str, str], dict[str, Any]] = {
     ("ppo", "shared"): _COMMON | {"hidden": 32, "learning_rate": 0.005},
     ("ppo", "mlp"): _COMMON | {"hidden": 64},
@@ -26,7 +26,7 @@ RECIPES: dict[tuple[str, str], dict[str, Any]] = {
     | {"hidden": 64, "n_envs": 64, "n_steps": 2, "batch_size": 256, "epochs": 1}
     | {"learning_rate": 0.001, "gamma": 0.9},
 }
-REWARDS = {COINS: "expected", WORKERS: "gain", CLASSES: "expected", FEATURES: "expected"}
+REWARDS = {COINS: "gain", WORKERS: "gain", CLASSES: "gain", FEATURES: "expected"}
 LABELS_PER_ITEM = {COINS: (2, 12), WORKERS: (2, 12), CLASSES: (2, 12), FEATURES: (1, 5)}
 MINIBATCHES = 8  # in a pass of PPO over a rollout
 ROLLOUT_CELLS = 2**25  # numbers in a rollout of the default size
@@ -136,7 +136,10 @@ def completed(settings: Settings) -> Any:
     problem = make_problem(settings)
     net = settings.net or ("mlp" if settings.algo == "dqn" else "shared")
     recipe = RECIPES[settings.algo, net] | {"net": net}
-    rows = min(ROLLOUT_CELLS // row_size(problem), settings.steps)
+    if settings.env_id == FEATURES:  # a label's worth shows at once, in all the items it moves
+        recipe["gamma"] = 0.9
+    short = max(settings.steps // 100, min(settings.steps, 1024))  # a short run needs updates too
+    rows = min(ROLLOUT_CELLS // row_size(problem), short)
     recipe["n_steps"] = settings.n_steps or max(2, min(recipe["n_steps"], rows))
     recipe["n_envs"] = settings.n_envs or max(1, min(recipe["n_envs"], rows // recipe["n_steps"]))
     rollout = recipe["n_envs"] * recipe["n_steps"]

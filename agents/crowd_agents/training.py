@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
@@ -107,17 +106,6 @@ def _sole_writer(folder: Path) -> Iterator[None]:
         yield
 
 
-@contextlib.contextmanager
-def _one_thread() -> Iterator[None]:
-    """The tensors are too small to share out, and a seed should not depend on the cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
 def _logger(folder: Path) -> Logger:
     if importlib.util.find_spec("tensorboard") is None:
         return Logger(None, [])
@@ -148,7 +136,7 @@ def train(
         _check_unused(folder)
         settings = completed(settings)
     validation = Validation(settings)
-    with _sole_writer(folder), _one_thread():
+    with _sole_writer(folder), learners.one_thread():
         if not resume:
             _check_unused(folder)
         record = (record or _new_record(validation)) | {"settings": dataclasses.asdict(settings)}

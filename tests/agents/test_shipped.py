@@ -1,0 +1,105 @@
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("stable_baselines3")
+
+import crowd_agents
+import crowd_lab
+import crowd_policies
+from crowd_agents.inputs import KINDS
+from crowd_agents.play import SHIPPED
+
+ROOT = Path(__file__).parents[2]
+
+
+def lead(rival, env_id, episodes, column, **arguments):
+    """The shipped agent's mean lead on the same episodes, and its standard error."""
+    ours, theirs = (
+        crowd_lab.evaluate(policy, env_id, episodes, env_kwargs=arguments)[column]
+        for policy in ("agent", rival)
+    )
+    return (ours - theirs).mean(), (ours - theirs).sem()
+
+
+@pytest.mark.parametrize("env_id", KINDS)
+def test_each_agent_is_small(env_id):
+    assert 0 < sum(path.stat().st_size for path in (SHIPPED / env_id).iterdir()) < 200_000
+
+
+def test_batches_and_single_steps_play_alike_and_never_take_a_closed_action(discrete_case):
+    env = discrete_case.make()
+    agent = crowd_policies.make(crowd_agents.load_agent(), env)
+    played = crowd_lab.evaluate("agent", discrete_case.env_id, 3, 0, discrete_case.arguments)
+    for row in played.itertuples():
+        (obs, info), over = env.reset(options={"episode": row.episode}), False
+        agent.reset(0)
+        while not over:
+            obs, _, over, _, info = env.step(agent.act(obs, info))
+            assert info["label"] >= 0
+        assert info["expected_accuracy"] == row.expected_accuracy
+
+
+@pytest.mark.parametrize(
+    ("n_items", "budget", "episodes", "least"),
+    [(50, 200, 1000, -0.001), (50, 500, 1000, 0.002), (400, 4000, 32, 0.001)],
+)
+def test_the_coin_agent_against_okg(n_items, budget, episodes, least):
+    sizes = {"n_items": n_items, "budget": budget}
+    assert lead("okg", "KCoin-v0", episodes, "expected_accuracy", **sizes)[0] > least
+
+
+@pytest.mark.parametrize(
+    ("env_id", "column", "budget"),
+    [
+        ("WorkerReliability-v0", "accuracy", 300),
+        ("MultiClass-v0", "expected_accuracy", 300),
+        ("ContextualCoin-v0", "expected_accuracy", 50),
+    ],
+)
+def test_the_other_agents_keep_up_with_okg_and_beat_uniform(env_id, column, budget):
+    mean, error = lead("okg", env_id, 256, column, budget=budget)
+    assert mean > -3 * error
+    mean, error = lead("uniform", env_id, 256, column, budget=budget)
+    assert mean > 3 * error
+
+
+def test_the_worker_agent_beats_uniform_on_rte(real_data):
+    assert lead("uniform", "WorkerReliability-v0", 2, "accuracy", dataset="rte", budget=2400)[0] > 0
+
+
+def test_an_id_without_an_agent_lists_what_fits(crowd):
+    assert "regular" in crowd.refusal("bench", "--env", "SpammerHammer-v0", "--policy", "agent")
+
+
+def test_without_torch_agents_say_what_to_install_and_the_rest_works(tmp_path):
+    script = """
+import sys
+sys.modules["torch"] = None
+from crowd_lab.cli import run
+bench = ["bench", "--budget", "5", "--episodes", "2", "--policy"]
+print([run(["train", "-o", "run"]), run([*bench, "agent"]), run([*bench, "okg"])])
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout.endswith("[2, 2, 0]\n")
+    assert [line.endswith("'.[agents]'") for line in done.stderr.splitlines()] == [True, True]
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_ppo_example_learns(capsys):
+    runpy.run_path(str(ROOT / "examples" / "ppo.py"))["main"](steps=130_000, seed=0)
+    scores = [float(each) for each in re.findall(r"accuracy (\S+)", capsys.readouterr().out)]
+    assert scores[-1] > scores[0] + 0.015
+
+
+def test_the_coin_agent_orders_beliefs_more_like_gittins_than_okg_does(tmp_path, capsys):
+    runpy.run_path(str(ROOT / "examples" / "preferences.py"))["main"](tmp_path / "a.png", None)
+    okg, agent, _ = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
+    assert agent > okg
+    assert (tmp_path / "a.png").stat().st_size
