@@ -95,7 +95,7 @@ print([run(["train", "-o", "run"]), run([*bench, "agent"]), run([*bench, "okg"])
 def test_the_ppo_example_learns(capsys):
     runpy.run_path(str(ROOT / "examples" / "ppo.py"))["main"](steps=130_000, seed=0)
     scores = [float(each) for each in re.findall(r"accuracy (\S+)", capsys.readouterr().out)]
-    assert scores[-1] > scores[0] + 0.015
+    assert scores[-1] > 0.8125 + 0.03  # what uniform gets, and most of the way from there to okg
 
 
 def test_the_coin_agent_orders_beliefs_more_like_gittins_than_okg_does(tmp_path, capsys):

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -136,7 +135,7 @@ def test_a_killed_run_resumes(crowd, tmp_path):
 
 def test_a_run_of_format_1_plays_as_it_did_and_resumes(crowd, stored):
     played = crowd_lab.evaluate(stored, episodes=20, env_kwargs={"n_items": 7})
-    assert played.expected_accuracy.mean() == pytest.approx(PINNED, abs=1e-6)
+    assert played.expected_accuracy.mean() == pytest.approx(0.8632087, abs=1e-6)
     tensors, record = storage.read_tensors(stored / storage.CHECKPOINT)
     model = learners.make_model(Settings(**record["settings"]))
     learners.restore(model, tensors)
@@ -217,7 +216,7 @@ def test_two_runs_cannot_share_a_folder(crowd, stored):
 )
 def test_a_mistake_is_refused_before_anything_is_written(crowd, tmp_path, arguments, words):
     assert words in crowd.refusal("train", *arguments, "-o", tmp_path / "run")
-    assert not os.listdir(tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_arguments_must_be_storable():
