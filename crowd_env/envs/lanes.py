@@ -1,11 +1,12 @@
 """What the single and the vector environment share: an engine, its episodes and its masks."""
 
+import difflib
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
-from crowd_env.checks import whole
+from crowd_env.checks import MAX_CELLS, whole, within_limit
 from crowd_env.envs.blueprint import Blueprint, draft
 from crowd_env.envs.render import checked_mode, render
 from crowd_env.errors import unknown
@@ -40,8 +41,9 @@ def open_actions(offers: Offers) -> np.ndarray:
 
 
 def check_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str, Any]:
+    """Refuse a misspelt option. Others are let through, since wrappers pass their own down."""
     for name in options or {}:
-        if name not in known:
+        if name not in known and difflib.get_close_matches(str(name), known):
             raise unknown("option of reset", name, known)
     return options or {}
 
@@ -61,6 +63,9 @@ class Lanes:
         self.render_mode = checked_mode(render_mode)
         self._blueprint = draft(type(self).design, arguments)
         self.problem = self._blueprint.problem
+        within_limit(
+            "The size of all observations", lanes * self.problem.observation_size, 4 * MAX_CELLS
+        )
         self._engine = self._blueprint.engine(lanes)
         self._handle: Any = None
 

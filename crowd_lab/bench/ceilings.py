@@ -1,13 +1,13 @@
 """What no policy passes: the upper bound, the optimum, and an oracle that knows the workers."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import crowd_policies
-from crowd_env.jit import compiled
 from crowd_env.problem import compact
 from crowd_lab.players import Task, policy_seeds
+from crowd_policies.best_worker import BestWorker
 from crowd_policies.kernel import roll_out
 from crowd_policies.solver import estimate_states
 
@@ -41,27 +41,6 @@ def optimum(task: Task) -> float | None:
         return None
     problem = task.problem
     return crowd_policies.solve(problem.n_items, problem.budget, problem.prior).value
-
-
-@compiled
-class BestWorker(NamedTuple):
-    """Sends an item policy's choices to the most reliable worker. It reads the hidden rho."""
-
-    items: Any
-    rho: np.ndarray
-
-    def begin(self, obs: np.ndarray, seed: int) -> None:
-        self.items.begin(obs, seed)
-
-    def learn(self, item: int, worker: int, label: int) -> None:
-        self.items.learn(item, worker, label)
-
-    def choose(self, remaining: int) -> int:
-        best = 0
-        for worker in range(self.rho.shape[1]):
-            if self.rho[0, worker] > self.rho[0, best]:
-                best = worker
-        return self.items.choose(remaining) * self.rho.shape[1] + best
 
 
 def oracle(task: Task, keys: np.ndarray) -> np.ndarray | None:

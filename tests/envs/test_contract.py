@@ -73,6 +73,18 @@ def test_a_key_plays_its_episode_again(case):
     assert data_equivalence(second, again, exact=True)
 
 
+def test_a_misspelt_option_is_refused_and_a_foreign_one_is_not(env_id):
+    env = gym.make(env_id)
+    env.reset(options={"minari_autoseed": False})
+    with pytest.raises(crowd_env.InputError, match="Did you mean 'episode'"):
+        env.reset(options={"epsiode": 3})
+
+
+def test_too_many_lanes_are_refused(env_id):
+    with pytest.raises(crowd_env.InputError, match="past the limit"):
+        gym.make_vec(env_id, 10**9)
+
+
 def test_seeds_share_no_episode(env_id):
     env, keys = gym.make(env_id).unwrapped, set()
     for seed in range(3):
