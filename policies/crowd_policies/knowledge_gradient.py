@@ -83,6 +83,6 @@ def okg(problem: Problem) -> CompiledPolicy:
     return _build(problem, 0.0)
 
 
-def cvar(problem: Problem, alpha: float = 0.5) -> CompiledPolicy:
+def cvar(problem: Problem, alpha: float = 0.75) -> CompiledPolicy:
     """The largest mean gain over the best share `alpha` of outcomes."""
     return _build(problem, number("alpha", alpha, 0, 1, "(]"))
