@@ -60,21 +60,24 @@ def plot(result: dict[str, Any]) -> Figure:
     key = "expected_accuracy" if result["bound"] and aggregators == {"belief"} else "accuracy"
     figure, (axes,) = new_figure(size=(7.4, 4.4))
     curves = dict.fromkeys((row["policy"], row["aggregator"]) for row in rows)
-    for (policy, aggregator), marker in zip(curves, itertools.cycle("osD^v<>")):
+    for turn, (policy, aggregator) in enumerate(curves):
         own = [row for row in rows if (row["policy"], row["aggregator"]) == (policy, aggregator)]
         axes.errorbar(
             [row["budget"] for row in own],
             [row[key] for row in own],
             [row[f"{key}_se"] or 0 for row in own],
-            marker=marker,
-            markersize=4,
+            # Hollow, and smaller as they go, so that curves which coincide all show.
+            marker="osD^v<>"[turn % 7],
+            markersize=8 - 5 * turn / len(curves),
+            markerfacecolor="none",
+            linestyle="--" if turn % 2 else "-",
             linewidth=1.3,
             label=plain(policy if len(aggregators) == 1 else f"{policy} + {aggregator}"),
         )
-    for (name, label), style in zip(CEILINGS.items(), (":", "--", "-.")):
+    for (name, label), style in zip(CEILINGS.items(), ("-.", "-", ":")):
         points = {row["budget"]: row[name] for row in rows if row[name] is not None}
         if points:
-            axes.plot(*zip(*points.items()), f"k_{style}", linewidth=1.2, label=label)
+            axes.plot(*zip(*points.items()), f"k_{style}", linewidth=1, label=label, zorder=3)
     axes.set(xlabel="labels bought", ylabel=f"{key.replace('_', ' ')} ± standard error")
     axes.set_title(title(result))
     figure.legend(loc="outside right center", frameon=False)
