@@ -18,6 +18,13 @@ from crowd_lab.oneshot.simulation import SimulatedCrowd
 
 AGGREGATORS = ("majority", "low-rank", "message-passing", "one-coin")
 MAX_TRIALS = 1_000_000
+# Past this many tasks, waiting for the last of them to settle costs much and changes little.
+MANY_TASKS = 200_000
+STOP_SOONER: dict[str, dict[str, Any]] = {
+    "low-rank": {"tolerance": 1e-3},
+    "message-passing": {"tolerance": 1e-2},
+    "one-coin": {"iterations": 15},
+}
 
 Advance = Callable[[float], None]
 
@@ -60,7 +67,9 @@ def compare_with_progress(
         labels = answer_batches(model, key, 0, batches)
         answers = system.as_answers(n_items, batches, labels)
         for name, fit in fits.items():
-            errors.setdefault(name, []).append(1 - accuracy(fit(answers).probabilities, truth))
+            options = STOP_SOONER.get(name, {}) if n_items > MANY_TASKS else {}
+            found = fit(answers, **options).probabilities
+            errors.setdefault(name, []).append(1 - accuracy(found, truth))
         if sizes.groups > 1:
             found = system.majority_of(system.group_leanings(n_items, batches, labels))
             errors.setdefault("budget-optimal", []).append(np.mean(found != truth))
