@@ -21,7 +21,6 @@ from crowd_policies.kernel import CompiledPolicy, note_sale
 from crowd_policies.ranking import Ranking, make_ranking
 
 REREAD = 2  # other items whose answers are reread after each label, in turn
-OPTIMISM = 0.5  # standard deviations added to a worker's mean, to choose who labels an item
 PROBES, WEAR = 4, 12  # items considered for a test, and the repeats that halve the use of one
 REST = 3  # labels to wait after no test was worth making
 
@@ -41,6 +40,8 @@ def _nearest_node(value: float) -> int:
 @compiled
 class Joint(NamedTuple):
     testing: float
+    optimism: float
+    """Standard deviations added to a worker's mean, to choose who labels an item."""
     prior: np.ndarray
     worker_prior: np.ndarray
     graph: AnswerGraph
@@ -196,16 +197,23 @@ class Joint(NamedTuple):
         while item != self.by_index.best():  # an index may date from a longer horizon
             item = self.by_index.best()
             self.rank(item)
-        return self.offers.join(item, max(self.asked_of(item, OPTIMISM), 0))
+        return self.offers.join(item, max(self.asked_of(item, self.optimism), 0))
 
 
-def build(problem: Problem, testing: float = 1.0) -> CompiledPolicy:
-    """`testing` scales the worth of a test of a worker; 0 makes none."""
+def build(problem: Problem, testing: float = 1.0, optimism: float | None = None) -> CompiledPolicy:
+    """`testing` scales the worth of a test of a worker; 0 makes none.
+
+    Real workers who favour the same label vouch for each other in this model. On recorded labels
+    the default `optimism` is therefore high, which keeps the policy from settling on them.
+    """
+    if optimism is None:
+        optimism = 2.0 if problem.replay else 0.5
     offers, n_items, n_workers = offers_of(problem), problem.n_items, problem.n_workers
     n_edges = min(problem.budget, offers.n_slots())
     check_cells("The grids of joint", (n_edges + n_items + n_workers) * SIZE, "Use okg.")
     kernel = Joint(
         number("testing", testing, 0, 100),
+        number("optimism", optimism, 0, 100),
         on_grid(compact(problem.prior)),
         on_grid(compact(problem.worker_prior)),
         answer_graph(np.zeros((n_items, SIZE)), np.zeros((n_workers, SIZE)), n_edges),

@@ -43,6 +43,11 @@ def test_the_posterior_on_a_tree_is_exact(prior, worker_prior, tolerance):
     assert found.worker_quality == pytest.approx(rho, abs=tolerance)
 
 
+def test_joint_does_not_settle_on_the_biased_workers_of_rte(real_data):
+    arguments = {"dataset": "rte", "budget": 2400}
+    assert evaluate("joint", "WorkerReliability-v0", 1, env_kwargs=arguments).accuracy[0] > 0.87
+
+
 def test_thousands_of_repeats_do_not_underflow():
     frame = pd.DataFrame({"item": 0, "worker": 0, "label": [1] * 7000 + [0] * 3000})
     assert 0.9 < aggregate(frame, "joint").probabilities[0, 1] < 1
