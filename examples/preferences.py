@@ -44,7 +44,7 @@ def main(picture, folder):
         grid[rows, columns] = grid[columns, rows] = len(a) + 1 - rankdata(own)
         ticks = np.arange(1, SIDE + 1)
         image = axes.pcolormesh(ticks, ticks, grid, cmap="viridis_r")
-        axes.contour(ticks, ticks, grid, [15.5, 40.5, 70.5], colors="white", linewidths=0.8)
+        axes.contour(ticks, ticks, grid, [40.5, 70.5], colors="white", linewidths=0.8)
         axes.set(title=name, xlabel="a", ylabel="b", aspect="equal")
         axes.set(xticks=ticks[::3], yticks=ticks[::3])
         axes.grid(False)
