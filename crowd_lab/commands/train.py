@@ -24,6 +24,10 @@ def _draw_curve(record: dict[str, Any], path: Path) -> None:
         xlabel="steps",
         ylabel=record["metric"].replace("_", " "),
     )
+    trained = [*scores[1:], record["okg"]]
+    if scores[0] < min(trained) < max(trained):  # the untrained score would flatten the rest
+        margin = (max(trained) - min(trained)) / 4
+        axes.set_ylim(min(trained) - margin, max(trained) + margin)
     axes.legend(loc="lower right")
     save_figure(figure, path)
 
