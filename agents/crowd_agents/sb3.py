@@ -12,7 +12,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
 
-from crowd_agents.networks import NETWORKS, MlpNetwork
+from crowd_agents.networks import NETWORKS
 from crowd_env.problem import Problem
 
 CLOSED = -1e9  # the logit of a closed action: finite, so that its share of the entropy is 0
@@ -85,7 +85,7 @@ class MaskableSharedPolicy(_NetworkPolicy, MaskableActorCriticPolicy):
 
 
 class _QValues(nn.Module):
-    def __init__(self, network: MlpNetwork) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 

@@ -135,7 +135,7 @@ def completed(settings: Settings) -> Any:
     settings = changed(settings, {"env_kwargs": arguments | settings.env_kwargs})
     problem = make_problem(settings)
     net = settings.net or ("mlp" if settings.algo == "dqn" else "shared")
-    recipe = RECIPES[settings.algo, net] | {"net": net}
+    recipe: dict[str, Any] = RECIPES[settings.algo, net] | {"net": net}
     if settings.env_id == FEATURES:  # a label's worth shows at once, in all the items it moves
         recipe["gamma"] = 0.9
     short = max(settings.steps // 100, min(settings.steps, 1024))  # a short run needs updates too

@@ -128,7 +128,8 @@ def train(
 
     `report` gets that record before every rollout.
     """
-    folder, checkpoint, record = Path(folder), {}, {}
+    folder = Path(folder)
+    record: Record = {}
     if resume:
         checkpoint, record = _stored(folder)
         settings = _continued(Settings(**record["settings"]), settings, folder)
