@@ -46,7 +46,7 @@ def print_table(
 
 def with_error(mean: float, standard_error: float | None, sign: str = "") -> str:
     """A mean and its standard error, as tables show them."""
-    return f"{mean:{sign}.4f}" + ("" if standard_error is None else f" ± {standard_error:.4f}")
+    return f"{mean:{sign}z.4f}" + ("" if standard_error is None else f" ± {standard_error:.4f}")
 
 
 @contextlib.contextmanager

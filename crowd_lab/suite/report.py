@@ -24,7 +24,7 @@ NO_SCORE = {"misfit": "n/a", "failed": "failed"}
 
 
 def _interval(value: float, error: float, sign: str = "") -> str:
-    return f"{value:{sign}.2f} ± {Z * error:.2f}"
+    return f"{value:{sign}z.2f} ± {Z * error:.2f}"
 
 
 def _score(row: Row | None) -> str:

@@ -60,7 +60,7 @@ def _outcome(run: Run, cell: Cell, policy: str) -> Outcome:
 def shipped() -> list[Row]:
     """The built-in policies' rows of the full suite."""
     file = resources.files("crowd_lab.suite") / "baselines.json"
-    return json.loads(file.read_bytes())["cells"]
+    return [row for row in json.loads(file.read_bytes())["cells"] if row["status"] == "done"]
 
 
 def _about(cell: Cell, floor: np.ndarray, ceiling: np.ndarray, baselines: list[Row]) -> Row:
@@ -81,7 +81,7 @@ def _about(cell: Cell, floor: np.ndarray, ceiling: np.ndarray, baselines: list[R
         "ceiling": float(ceiling.mean()),
         "best_built_in": best and best["policy"],
         "best_built_in_score": best and best["score"],
-        "headroom": best and best["ceiling"] - best[cell.measure],
+        "headroom": best and max(best["ceiling"] - best[cell.measure], 0.0),
     }
 
 
