@@ -14,7 +14,7 @@ Result = dict[str, Any]
 
 
 def _styles(result: Result) -> dict[str, dict[str, Any]]:
-    colours = [colormaps["tab10"](n) for n in range(10)]
+    colours = [colormaps["tab20"](2 * n + light) for light in (0, 1) for n in range(10)]
     looks = zip(result["scores"], itertools.cycle(colours), itertools.cycle("osD^v<>"))
     return {
         name: {"color": colour, "marker": marker, "markersize": 4, "label": plain(name)}

@@ -72,7 +72,7 @@ def free_address():
 def test_the_table_is_frozen_and_covers_every_id():
     table = repr([(cell, cell.seed, cell.floor, cell.measure) for cell in cells.CELLS.values()])
     digest = hashlib.sha256(f"{table}{cells.QUICK}{cells.PIECES}".encode()).hexdigest()
-    assert (cells.VERSION, digest[:12]) == (1, "DIGEST")
+    assert (cells.VERSION, digest[:12]) == (1, "ede73310ff9a")
     assert {cells.CELLS[name].env_id for name in cells.QUICK} == set(ENVIRONMENTS)
 
 
