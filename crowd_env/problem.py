@@ -20,7 +20,14 @@ def _parts_type(names: tuple[str, ...]) -> Any:
         def __getitem__(self, key: Any) -> Any:
             return getattr(self, key) if isinstance(key, str) else tuple.__getitem__(self, key)
 
+        def __reduce__(self) -> Any:
+            return _parts, (names, tuple(self))
+
     return Parts
+
+
+def _parts(names: tuple[str, ...], values: tuple[Any, ...]) -> Any:
+    return _parts_type(names)(*values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +89,7 @@ class Problem:
             parts.append(obs[..., start : start + size].reshape(*obs.shape[:-1], *shape))
             start += size
         names = (*(name for name, _ in self._layout), "remaining")
-        return _parts_type(names)(*parts, obs[-1] if obs.ndim == 1 else obs[..., -1])
+        return _parts(names, (*parts, obs[-1] if obs.ndim == 1 else obs[..., -1]))
 
     def __repr__(self) -> str:
         return f"Problem({self.env_id}, n_items={self.n_items}, budget={self.budget})"

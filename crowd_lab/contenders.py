@@ -31,18 +31,24 @@ class Contender:
 
 
 class _Model:
-    """A Stable-Baselines3 model, played deterministically."""
+    """An SB3 model, played deterministically, with its memory and its `VecNormalize`."""
 
     def __init__(self, model: Any) -> None:
-        self.model = model
+        self.model, self.memory = model, None
+        self.scaling = (
+            model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+        )
         self.masked = "action_masks" in inspect.signature(model.predict).parameters
 
     def reset(self, seed: int | None = None) -> None:
-        """A model keeps nothing from one step to the next."""
+        self.memory = None
 
     def act_batch(self, obs: np.ndarray, masks: np.ndarray) -> np.ndarray:
         extra = {"action_masks": masks} if self.masked else {}
-        return self.model.predict(obs, deterministic=True, **extra)[0]
+        extra |= {} if self.memory is None else {"state": self.memory}
+        obs = self.scaling.normalize_obs(obs) if self.scaling else obs
+        actions, self.memory = self.model.predict(obs, deterministic=True, **extra)
+        return actions
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from crowd_env.randomness import EVALUATION, episode_keys
 from crowd_lab.contenders import Contender, contender
 from crowd_lab.players import Play, Task, chunk_size, is_compiled, player
 from crowd_policies.kernel import Episodes
+from crowd_policies.table import COINS, WORKERS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,8 +57,9 @@ def _aggregated(problem: Problem, name: str, played: Episodes) -> np.ndarray:
     if name == BELIEF:
         return played.accuracy
     fit, options = find_aggregator(name), {}
-    if name == "joint" and problem.picks_workers:
-        options = {"prior": problem.prior, "worker_prior": problem.worker_prior}
+    if name == "joint" and problem.env_id in (COINS, WORKERS):
+        options = {"prior": problem.prior}
+        options |= {"worker_prior": problem.worker_prior} if problem.picks_workers else {}
     sizes, no_gold = (
         (problem.n_items, problem.n_workers, problem.n_classes),
         np.full(problem.n_items, -1, np.int32),

@@ -1,6 +1,7 @@
 """Three ways to play the same episodes: compiled, in batches, or step by step."""
 
 import itertools
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +29,9 @@ class Task:
 
     @cached_property
     def env(self) -> Any:
-        return gymnasium.make(known_id(self.env_id), **self.arguments).unwrapped
+        """Built directly, or `gymnasium.make` would take some arguments for its own."""
+        entry_point = str(gymnasium.spec(known_id(self.env_id)).entry_point)
+        return pkgutil.resolve_name(entry_point)(**self.arguments)
 
     @property
     def problem(self) -> Problem:
@@ -54,9 +57,12 @@ def policy_seeds(keys: np.ndarray) -> np.ndarray:
 
 
 def _compiled(task: Task, policy: CompiledPolicy) -> Play:
-    for size in ("env_id", "n_items", "n_workers", "observation_size"):
-        if getattr(policy.problem, size) != getattr(task.problem, size):
-            raise InputError(f"This policy was built for {policy.problem}, not {task.problem}.")
+    for part in ("env_id", "n_items", "n_workers", "observation_size", "_stock"):
+        if not np.array_equal(getattr(policy.problem, part), getattr(task.problem, part)):
+            raise InputError(
+                "This policy was built for other sizes or other open actions. Give its name or "
+                "factory instead, or make one for this environment."
+            )
     engine = task.blueprint.engine(1)
     return lambda keys, out: roll_out(engine, policy.kernel, keys, policy_seeds(keys), out)
 
@@ -83,6 +89,10 @@ def _batched(task: Task, policy: Any) -> Play:
         live, steps = np.arange(len(keys)), itertools.count()
         while len(live):
             masks = info["action_mask"] if "action_mask" in info else envs.action_masks()
+            if len(live) < len(keys):  # a lane that has ended shows the state of one that has not
+                shown = np.full(len(keys), live[0])
+                shown[live] = live
+                obs, masks = obs[shown], masks[shown]
             obs, _, over, _, info = envs.step(policy.act_batch(obs, masks))
             _note(out, live, info, next(steps))
             if len(ended := live[over[live]]):

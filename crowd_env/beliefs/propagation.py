@@ -27,7 +27,7 @@ def on_grid(prior: np.ndarray) -> np.ndarray:
     a, b, theta, widths = prior[:, :1], prior[:, 1:], (GRID + 1) / 2, np.tile(_WIDTHS, 2) / 4
     smooth = softmax((a - 1) * np.log(theta) + (b - 1) * np.log1p(-theta) + np.log(widths), axis=1)
     # A density with a pole is beyond the rule; there each node takes the mass of its cell.
-    cells = np.diff(betainc(a, b, np.append(0, widths.cumsum()).clip(0, 1)))
+    cells = np.diff(betainc(a, b, np.r_[0, widths.cumsum()[:-1], 1]))
     return np.where(np.minimum(a, b) >= 1, smooth, cells) + 1e-200
 
 

@@ -63,9 +63,8 @@ class Lanes:
         self.render_mode = checked_mode(render_mode)
         self._blueprint = draft(type(self).design, arguments)
         self.problem = self._blueprint.problem
-        within_limit(
-            "The size of all observations", lanes * self.problem.observation_size, 4 * MAX_CELLS
-        )
+        width = self.problem.observation_size + self.problem.n_actions * self.problem.actions_close
+        within_limit("The size of all observations and masks", lanes * width, 4 * MAX_CELLS)
         self._engine = self._blueprint.engine(lanes)
         self._handle: Any = None
 

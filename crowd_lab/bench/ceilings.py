@@ -1,4 +1,4 @@
-"""What no policy passes: the upper bound, the optimum, and an oracle that knows the workers."""
+"""What policies are held against: the bound, the optimum, and an oracle that knows the workers."""
 
 from typing import Any
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import crowd_policies
+from crowd_env.checks import MAX_COUNT
 from crowd_env.envs import known_id
 from crowd_env.errors import InputError
 from crowd_lab.bench.ceilings import quick_to_solve
@@ -45,7 +46,8 @@ class Plan:
 def _default_budgets(task: Task) -> list[int]:
     if table := task.blueprint.table:
         return [max(1, round(share * len(table))) for share in REPLAY_SHARES]
-    return [each * task.problem.n_items for each in DEFAULTS[task.env_id].per_item]
+    budgets = [each * task.problem.n_items for each in DEFAULTS[task.env_id].per_item]
+    return [budget for budget in budgets if budget < MAX_COUNT] or [task.problem.n_items]
 
 
 def _default_policies(task: Task) -> list[str]:

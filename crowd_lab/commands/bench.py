@@ -1,5 +1,7 @@
 """`crowd bench`."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -79,12 +81,13 @@ def command(
 
         check_output(output, Path(str(source)).glob("*.csv"), TABLE_FORMATS)
     loaded = {"dataset": crowd_env.load_dataset(source)} if isinstance(source, str) else {}
-    plan = make_plan(
-        env, arguments | loaded, budget or [], policy or [], aggregator or [], episodes, seed
-    )
-    total = len(plan.tasks) * sum(map(len, plan.rows.values())) * plan.episodes
-    with progress("Playing", total) as advance:
-        result = {"arguments": arguments, "dataset": source} | run(plan, jobs, advance)
+    with redirect_stdout(sys.stderr):  # a user's policy may print
+        plan = make_plan(
+            env, arguments | loaded, budget or [], policy or [], aggregator or [], episodes, seed
+        )
+        total = len(plan.tasks) * sum(map(len, plan.rows.values())) * plan.episodes
+        with progress("Playing", total) as advance:
+            result = {"arguments": arguments, "dataset": source} | run(plan, jobs, advance)
     if as_json:
         print_json(result)
     else:

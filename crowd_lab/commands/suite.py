@@ -1,5 +1,7 @@
 """`crowd suite`."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -29,5 +31,6 @@ def command(
     """
     from crowd_lab.suite import report, run, scores
 
-    finished = run.complete(output, policy or [], quick, jobs, scheduler)
+    with redirect_stdout(sys.stderr):  # a user's policy may print
+        finished = run.complete(output, policy or [], quick, jobs, scheduler)
     report.deliver(scores.summarise([finished]), output, as_json)

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -27,6 +28,7 @@ def _here(pieces: Sequence[Piece]) -> Iterator[tuple[Piece, Outcome]]:
 def _follow_parent() -> None:
     """A process of the pool leaves Ctrl-C to its parent, and ends when the parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr
     parent: Any = multiprocessing.parent_process()
 
     def watch() -> None:

@@ -56,7 +56,8 @@ def _reads_remaining(fn: Any) -> bool:
     code = getattr(fn, "__code__", None)
     if code is None or code.co_argcount != 3:
         return True
-    return any(code.co_varnames[2] in str(step.argval) for step in dis.get_instructions(code))
+    used = (step.argval for step in dis.get_instructions(code))
+    return any(code.co_varnames[2] in (each if type(each) is tuple else [each]) for each in used)
 
 
 def _callback(fn: Index) -> Any:
@@ -93,7 +94,8 @@ def index_policy(fn: Index) -> Callable[[Problem], CompiledPolicy]:
             raise misfit(getattr(fn, "__name__", "index"), problem)
         address = ctypes.cast(getattr(callback(), "ctypes", callback()), ctypes.c_void_p).value
         policy = coin_greedy(problem, UserIndex(address or 0, reads), NO_LIMIT if reads else 0)
-        policy.needs = callback()
+        # A copy shares the callback. A pickle, in which its address would be void, fails.
+        policy.needs = callback
         return policy
 
     return factory

@@ -201,6 +201,7 @@ def test_unpack_names_every_part(case):
     np.testing.assert_array_equal(np.concatenate([np.ravel(part) for part in parts]), obs)
     assert parts.remaining == parts["remaining"] == obs[-1]
     assert problem.unpack(np.stack([obs, obs]))[0].shape == (2, *parts[0].shape)
+    assert pickle.loads(pickle.dumps(parts))._fields == parts._fields
     with pytest.raises(AttributeError):
         problem.n_items = 3
 

@@ -80,6 +80,7 @@ def test_a_users_module_is_found_and_blamed(crowd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path[:])
     (tmp_path / "bench_rules.py").write_text(
+        "print('loading')\n"
         "class Turns:\n"
         "    def __init__(self, problem, count=5): self.count = count\n"
         "    def reset(self, seed): pass\n"
@@ -89,7 +90,7 @@ def test_a_users_module_is_found_and_blamed(crowd, tmp_path, monkeypatch):
     assert rows[0]["accuracy"] == rows[1]["accuracy"]
     message = crowd.refusal(*SMALL, "--policy", "bench_rules:Turns,count=0")
     assert "ZeroDivisionError" in message
-    assert "bench_rules.py, line 4" in message
+    assert "bench_rules.py, line 5" in message
     assert "Did you mean 'Turns'" in crowd.refusal(*SMALL, "--policy", "bench_rules:turn")
 
 
@@ -106,6 +107,7 @@ def test_a_users_module_is_found_and_blamed(crowd, tmp_path, monkeypatch):
         ("bench --set prior=[1,NaN]", "prior[1] is nan"),
         ("bench --set n_items", "Expected key=value"),
         ("bench --set num_envs=2", "Unknown argument"),
+        ("bench --set max_episode_steps=2", "Unknown argument"),
         ("bench -o table.doc", ".csv or .md or .tex"),
         ("bench --plot missing/p.png", "does not exist"),
         ("solve --n-items 50 --budget 200", "too many for the exact solver"),
@@ -143,7 +145,7 @@ def test_ctrl_c_stops_a_run_and_leaves_no_file(tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
         **pipes,
     ) as process:
-        process.stdout.readline()
+        process.stderr.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
         assert b"Traceback" not in process.stderr.read()

@@ -199,6 +199,27 @@ def test_a_policy_that_raises_fails_its_own_cell(stored, here, crowd, browser):
     assert len(pd.read_csv("both/results.csv")) == 3 * len(cells.QUICK)
 
 
+def test_a_wrong_option_stops_the_run_before_it_begins(tmp_path, crowd):
+    message = crowd.refusal("suite", "--policy", "cvar,alpah=0.3", "-o", tmp_path / "run")
+    assert "Did you mean 'alpha'" in message
+    assert not (tmp_path / "run").exists()
+
+
+def test_an_edit_to_a_policys_other_module_is_played_again(here, crowd):
+    (here / "suite_user.py").write_text(
+        "import crowd_policies, suite_choice\n"
+        "def rule(problem): return crowd_policies.make(suite_choice.NAME, problem)\n"
+    )
+    found = []
+    for name in ("uniform", "gittins "):  # of two lengths, or Python may keep its bytecode
+        (here / "suite_choice.py").write_text(f"NAME = {name!r}.strip()")
+        for module in ("suite_user", "suite_choice"):
+            sys.modules.pop(module, None)
+        result = crowd.json("suite", "--quick", "--policy", "suite_user:rule", "-o", "run")
+        found.append(result["scores"]["suite_user:rule"])
+    assert found == pytest.approx([0, 1], abs=0.1)
+
+
 def test_a_policy_that_crashes_its_process_fails_its_own_cell(here, crowd):
     (here / "suite_crash.py").write_text(RULE.format(mistake="import os; os._exit(1)"))
     result = crowd.json(

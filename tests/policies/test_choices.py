@@ -180,6 +180,18 @@ def test_an_index_that_numba_cannot_compile_still_plays():
     assert found.equals(evaluate("okg", episodes=20))
 
 
+def test_an_index_that_ignores_remaining_is_not_scored_again_and_can_be_copied():
+    env = gym.make("KCoin-v0")
+    policy = copy.deepcopy(make(index_policy(lambda a, b, n: -min(a, b)), env))
+    assert (policy.kernel.reach, policy.act(*env.reset(seed=0))) == (0, 0)
+
+
+def test_a_policy_for_other_open_actions_is_refused():
+    policy = make("okg", gym.make("WorkerReliability-v0"))
+    with pytest.raises(InputError, match="other open actions"):
+        evaluate(policy, "WorkerReliability-v0", env_kwargs={"repeats": False})
+
+
 def test_an_index_of_nan_is_named():
     with pytest.raises(InputError, match="NaN"):
         evaluate(index_policy(lambda a, b, remaining: (a - b) / (a - b)))

@@ -48,6 +48,12 @@ def test_joint_does_not_settle_on_the_biased_workers_of_rte(real_data):
     assert evaluate("joint", "WorkerReliability-v0", 1, env_kwargs=arguments).accuracy[0] > 0.87
 
 
+@pytest.mark.parametrize("shape", [0.001, 0.05, 0.5, 1, 300])
+def test_a_symmetric_prior_stays_symmetric_on_the_grid(shape):
+    weights = on_grid(np.full((1, 2), shape))[0]
+    assert weights == pytest.approx(weights[::-1], abs=1e-12)
+
+
 def test_thousands_of_repeats_do_not_underflow():
     frame = pd.DataFrame({"item": 0, "worker": 0, "label": [1] * 7000 + [0] * 3000})
     assert 0.9 < aggregate(frame, "joint").probabilities[0, 1] < 1
