@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from crowd_env.aggregation.base import Answers, Fit
-from crowd_env.aggregation.prefetch import look_ahead
 from crowd_env.aggregation.signed import (
     SLACK,
     Graph,
@@ -18,6 +17,7 @@ from crowd_env.aggregation.signed import (
 )
 from crowd_env.checks import number, whole
 from crowd_env.jit import jit
+from crowd_env.prefetch import look_ahead
 from crowd_env.randomness import uniform
 
 

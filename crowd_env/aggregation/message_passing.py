@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from crowd_env.aggregation.base import Answers, Fit
-from crowd_env.aggregation.prefetch import look_ahead
 from crowd_env.aggregation.signed import SLACK, Graph, Pieces, conclude, settle, split, take
 from crowd_env.checks import number, whole
 from crowd_env.jit import jit
+from crowd_env.prefetch import look_ahead
 
 UNSETTLED = 0.1  # messages that still move this much in the last round have found nothing
 _TOTAL, _SCALE, _NEXT = range(3)  # a worker's figures share a row, and so one cache miss

@@ -3,6 +3,7 @@
 Each belief is a `@compiled` NamedTuple that holds one episode per lane `e`, with these methods:
 
 - `reset(e, obs)`: back to the prior. Returns the expected number of right labels, G0.
+- `expect(e, item, obs)`: prefetch what an answer about `item` will touch. It may do nothing.
 - `forecast(e, item, worker)`: the expected rise in that number from one more answer, R.
 - `update(e, item, worker, label)`: take an answer in. Returns the realised rise.
 - `moved_by(item)`: the range of items that an answer about `item` can change.

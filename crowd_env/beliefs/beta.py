@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowd_env.jit import compiled, inline, jit, natural, row_of
+from crowd_env.prefetch import prefetch
 from crowd_env.randomness import fingerprint
 
 
@@ -115,6 +116,11 @@ class BetaBelief(NamedTuple):
         for row in range(len(self.fresh)):
             expected += self.fresh[row].sureness
         return expected * (self.votes.shape[1] // 2 // len(self.fresh))
+
+    def expect(self, e: int, item: int, obs: np.ndarray) -> None:
+        prefetch(self.votes, e, 2 * item)
+        prefetch(obs, e, item)
+        prefetch(obs, e, self.votes.shape[1] // 2 + item)
 
     def forecast(self, e: int, item: int, worker: int) -> float:
         return self.gains(e, item).expected

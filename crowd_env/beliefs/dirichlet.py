@@ -15,6 +15,7 @@ from crowd_env.beliefs.largest_gamma import (
     integrate,
 )
 from crowd_env.jit import compiled, jit, row_of
+from crowd_env.prefetch import prefetch
 from crowd_env.randomness import fingerprint
 
 SUMMARY = np.dtype([("tag", "i8"), ("doubt", "f8"), ("expected", "f8"), ("log_best", "f8")])
@@ -80,6 +81,11 @@ class DirichletBelief(NamedTuple):
             self.doubts[e, item] = self.summary(e, item).doubt if own else self.doubts[e, 0]
             expected += 1 - self.doubts[e, item]
         return expected
+
+    def expect(self, e: int, item: int, obs: np.ndarray) -> None:
+        prefetch(self.counts[e], item, 0)
+        prefetch(self.doubts, e, item)
+        prefetch(obs, e, item * self.counts.shape[2])
 
     def forecast(self, e: int, item: int, worker: int) -> float:
         return self.summary(e, item).expected

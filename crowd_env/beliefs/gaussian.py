@@ -109,6 +109,9 @@ class GaussianBelief(NamedTuple):
         chance = chance_of_positive_label(self.mean[e, item], self.variance[e, item])
         return chance, self.gain_if(e, item, 1), self.gain_if(e, item, 0)
 
+    def expect(self, e: int, item: int, obs: np.ndarray) -> None:
+        """An answer moves every item, in order, which needs no hint."""
+
     def forecast(self, e: int, item: int, worker: int) -> float:
         chance, r1, r2 = self.outcomes(e, item, worker)
         return chance * r1 + (1 - chance) * r2

@@ -6,6 +6,7 @@ import numpy as np
 
 from crowd_env.beliefs.beta import doubt, side_credit
 from crowd_env.jit import compiled, inline, jit, row_of
+from crowd_env.prefetch import prefetch
 
 
 @inline
@@ -75,6 +76,11 @@ class WorkerBelief(NamedTuple):
         own, who = self.items[e, item], self.workers[e, worker]
         r1, r2 = pair_gains(own.a, own.b, who.c, who.d, own.doubt)
         return chance_of_positive_answer(own.a, own.b, who.c, who.d), r1, r2
+
+    def expect(self, e: int, item: int, obs: np.ndarray) -> None:
+        prefetch(self.items, e, item)
+        prefetch(obs, e, item)
+        prefetch(obs, e, self.items.shape[1] + item)
 
     def forecast(self, e: int, item: int, worker: int) -> float:
         chance, r1, r2 = self.outcomes(e, item, worker)

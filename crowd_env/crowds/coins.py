@@ -7,6 +7,7 @@ import numpy as np
 
 from crowd_env.beliefs.gaussian import sigmoid
 from crowd_env.jit import compiled, row_of
+from crowd_env.prefetch import prefetch
 from crowd_env.randomness import (
     ANSWER,
     FEATURE,
@@ -68,6 +69,9 @@ class CoinCrowd(NamedTuple):
         for item in range(self.truth.shape[1]):
             self.tosses.put(e, key, item, self.biases.value(key, ITEM, item))
 
+    def expect(self, e: int, item: int) -> None:
+        prefetch(self.tosses.coins, e, item)
+
     def answer(self, e: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         return -1, self.tosses.toss(e, item)
 
@@ -89,6 +93,10 @@ class WorkerCrowd(NamedTuple):
             self.slips[e, item] = address(key, SLIP, item)
         for worker in range(self.rho.shape[1]):
             self.rho[e, worker] = self.reliabilities.value(key, WORKER, worker)
+
+    def expect(self, e: int, item: int) -> None:
+        self.coins.expect(e, item)
+        prefetch(self.slips, e, item)
 
     def answer(self, e: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         slips = uniform(self.slips[e, item], 0) >= self.rho[e, worker]
@@ -117,6 +125,9 @@ class FeatureCrowd(NamedTuple):
                     obs[first + feature] = 2 * draw / math.sqrt(n_features)
                 logit += self.weights[feature] * obs[first + feature]
             self.tosses.put(e, key, item, sigmoid(logit))
+
+    def expect(self, e: int, item: int) -> None:
+        prefetch(self.tosses.coins, e, item)
 
     def answer(self, e: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         return -1, self.tosses.toss(e, item)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.jit import compiled, row_of
+from crowd_env.prefetch import prefetch
 from crowd_env.randomness import ANSWER, ITEM, address, beta, uniform
 
 
@@ -36,6 +37,10 @@ class DiceCrowd(NamedTuple):
                     largest = c
                 stick, place = stick * (1 - share), address(place, ITEM, c)
             self.truth[e, item], self.asked[e, item] = largest, 0
+
+    def expect(self, e: int, item: int) -> None:
+        prefetch(self.theta[e], item, 0)
+        prefetch(self.asked, e, item)
 
     def answer(self, e: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         draw = uniform(address(self.keys[e], ANSWER, item), self.asked[e, item])

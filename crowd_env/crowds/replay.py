@@ -48,6 +48,9 @@ class ReplayCrowd(NamedTuple):
         for slot in range(self.asked.shape[1]):
             self.asked[e, slot] = 0
 
+    def expect(self, e: int, item: int) -> None:
+        """Where the answer lies is not known until it is drawn."""
+
     def answer(self, e: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         asked = self.asked[e, slot]
         self.asked[e, slot] += 1

@@ -1,4 +1,4 @@
-"""Hiding the wait for memory, which is most of a pass over a large random graph."""
+"""Hiding the wait for memory, which is most of a pass over a large graph or over many lanes."""
 
 from typing import Any
 
@@ -9,28 +9,28 @@ from numba.extending import intrinsic
 
 from crowd_env.jit import inline
 
-AHEAD = 32  # edges
+AHEAD = 32  # edges, or lanes
 
 
 @intrinsic
-def _prefetch(typing_context: Any, table: Any, row: Any) -> Any:
-    """LLVM's hint that a row of a matrix is about to be written."""
+def prefetch(typing_context: Any, table: Any, row: Any, column: Any) -> Any:
+    """LLVM's hint that a cell of a matrix is about to be written. It never touches the cell."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array = context.make_array(table)(context, builder, values[0])
-        index = context.cast(builder, values[1], row, types.intp)
-        cell = cgutils.get_item_pointer(context, builder, table, array, [index, index.type(0)])
+        index = [context.cast(builder, *at, types.intp) for at in zip(values[1:], (row, column))]
+        cell = cgutils.get_item_pointer(context, builder, table, array, index)
         pointer, word = builder.bitcast(cell, cgutils.voidptr_t), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind)
         builder.call(hint, [pointer, word(1), word(3), word(1)])  # to write, to keep, data
         return context.get_dummy_value()
 
-    return types.void(table, row), emit
+    return types.void(table, row, column), emit
 
 
 @inline
 def look_ahead(table: np.ndarray, worker: np.ndarray, edge: int) -> None:
     """Start loading the row of `table` that an edge a little after this one will need."""
     later = np.minimum(np.int64(edge) + AHEAD, len(worker) - 1)
-    _prefetch(table, worker[later])
+    prefetch(table, worker[later], 0)
