@@ -19,7 +19,7 @@ def command(
     quick: Annotated[
         bool, typer.Option("--quick", help="A few simulated cells, with fewer episodes.")
     ] = False,
-    jobs: Jobs = 1,
+    jobs: Jobs = 2,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")
     ] = None,

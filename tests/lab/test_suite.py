@@ -21,7 +21,7 @@ from crowd_lab.cli import run
 from crowd_lab.suite import cells, scores, workers
 from crowd_policies.class_bound import class_bound
 
-QUICK = ["suite", "--quick", "--policy", "okg", "--policy", "gittins"]
+QUICK = ["suite", "--quick", "--policy", "okg", "--policy", "gittins", "--jobs", "1"]
 
 
 @pytest.fixture(scope="module")
