@@ -41,7 +41,7 @@ def _saving(found: Savings) -> str:
     goal = (
         f"come within half a point of the accuracy of all labels, {found.all_labels:.4f}"
         if found.measure == "accuracy"
-        else "agree with the result from all labels on 99.5% of the items"
+        else "agree with the result from all labels on at least 99.5% of the items"
     )
     if best["labels"] == total:
         return f"No saving: every policy needs all {total:,} labels to {goal}."
