@@ -64,10 +64,18 @@ def _advance_all(batch: Batch, actions: np.ndarray) -> int:
         item, worker, label = natural(answers[0, e]), answers[1, e], answers[2, e]
         numbers[2, e] = engine.pay(e, item, worker, label) if label >= 0 else 0.0
         engine.observe(e, item, worker, label)
+    due = False
     for e in range(len(actions)):
         numbers[0, e] = engine.expected_accuracy(e)
-    ended = 0
-    for e in range(len(actions)):
+        due |= over[e] | engine.over(e)
+    return _turn_over(batch) if due else 0
+
+
+@inline
+def _turn_over(batch: Batch) -> int:
+    """Restart the lanes that had ended, and score those that end now. Returns how many do."""
+    engine, numbers, over, ended = batch.engine, batch.numbers, batch.over, 0
+    for e in range(len(over)):
         if over[e]:
             batch.restart(e, -1)
         elif engine.over(e):
