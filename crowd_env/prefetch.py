@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from crowd_env.jit import inline
+from crowd_env.jit import inline, natural
 
 AHEAD = 32  # edges, or lanes
 
@@ -30,7 +30,12 @@ def prefetch(typing_context: Any, table: Any, row: Any, column: Any) -> Any:
 
 
 @inline
+def ahead_of(index: int, count: int) -> int:
+    """The edge or lane a little after `index`, or the last of `count`."""
+    return natural(min(int(np.int64(index)) + AHEAD, count - 1))
+
+
+@inline
 def look_ahead(table: np.ndarray, worker: np.ndarray, edge: int) -> None:
     """Start loading the row of `table` that an edge a little after this one will need."""
-    later = np.minimum(np.int64(edge) + AHEAD, len(worker) - 1)
-    prefetch(table, worker[later], 0)
+    prefetch(table, worker[ahead_of(edge, len(worker))], 0)

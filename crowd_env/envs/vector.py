@@ -12,7 +12,7 @@ from crowd_env.envs.lanes import Lanes, check_options, checked_key, open_actions
 from crowd_env.envs.render import RENDER_MODES
 from crowd_env.errors import InputError
 from crowd_env.jit import Handle, compiled, handle_of, inline, jit, natural
-from crowd_env.prefetch import AHEAD, prefetch
+from crowd_env.prefetch import ahead_of, prefetch
 from crowd_env.randomness import PLAY, episode_key, fold_seed
 
 # Each lane plays its seed's episodes `index`, `index + stride`, ...
@@ -50,7 +50,7 @@ def _advance_all(batch: Batch, actions: np.ndarray) -> int:
     """Each stage has a loop of its own, and asks early for the memory that later lanes need."""
     engine, answers, numbers, over = batch.engine, batch.answers, batch.numbers, batch.over
     for e in range(len(actions)):
-        later = natural(min(e + AHEAD, len(actions) - 1))
+        later = ahead_of(e, len(actions))
         engine.crowd.expect(later, engine.offers.split(actions[later])[0])
         answers[2, e] = -1
         if not over[e]:
@@ -58,7 +58,7 @@ def _advance_all(batch: Batch, actions: np.ndarray) -> int:
             answers[0, e] = item
             answers[1, e], answers[2, e] = engine.ask(e, item, worker)
     for e in range(len(actions)):
-        later = natural(min(e + AHEAD, len(actions) - 1))
+        later = ahead_of(e, len(actions))
         engine.belief.expect(later, answers[0, later], engine.obs)
         prefetch(engine.obs, later, engine.obs.shape[1] - 1)
         item, worker, label = natural(answers[0, e]), answers[1, e], answers[2, e]
