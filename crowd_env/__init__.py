@@ -10,12 +10,12 @@ from crowd_env.lazy import lazy_names
 
 if TYPE_CHECKING:
     from crowd_env.aggregation.api import Aggregation, aggregate
-    from crowd_env.annotators.fit_crowd import fit_crowd
-    from crowd_env.annotators.storage import FittedCrowd
     from crowd_env.core.problem import Problem
     from crowd_env.labels.datasets.load import load_dataset
     from crowd_env.labels.read import read_labels
     from crowd_env.labels.table import LabelTable
+    from crowd_env.models.annotators.fit_crowd import fit_crowd
+    from crowd_env.models.annotators.storage import FittedCrowd
     from crowd_env.wrappers.answer_history import AnswerHistory
 
 __version__ = "0.2.0"
@@ -39,12 +39,12 @@ __getattr__ = lazy_names(
     __name__,
     {
         "Aggregation": "crowd_env.aggregation.api",
-        "FittedCrowd": "crowd_env.annotators.storage",
+        "FittedCrowd": "crowd_env.models.annotators.storage",
         "AnswerHistory": "crowd_env.wrappers.answer_history",
         "LabelTable": "crowd_env.labels.table",
         "Problem": "crowd_env.core.problem",
         "aggregate": "crowd_env.aggregation.api",
-        "fit_crowd": "crowd_env.annotators.fit_crowd",
+        "fit_crowd": "crowd_env.models.annotators.fit_crowd",
         "load_dataset": "crowd_env.labels.datasets.load",
         "read_labels": "crowd_env.labels.read",
     },

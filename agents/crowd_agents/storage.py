@@ -18,9 +18,9 @@ from torch import Tensor
 import crowd_env
 from crowd_agents.settings import Settings
 from crowd_env.core.registry import DEFAULT_ID
-from crowd_env.envs.sources import make_env
 from crowd_env.errors import InputError
 from crowd_env.files import write_atomically
+from crowd_env.interface.sources import make_env
 
 FORMAT = 1
 RECORD, WEIGHTS, CHECKPOINT = "agent.json", "agent.safetensors", "checkpoint.safetensors"

@@ -9,8 +9,8 @@ from crowd_agents.graph.validation import GraphValidation
 from crowd_agents.play import greedy
 from crowd_agents.settings import row_size
 from crowd_env.core.randomness import VALIDATION, episode_keys
-from crowd_env.envs.sources import is_plain, make_env, make_vector_env
-from crowd_policies._runtime.rollout import Rollout, blank_episodes
+from crowd_env.interface.sources import is_plain, make_env, make_vector_env
+from crowd_policies.runtime.rollout import Rollout, blank_episodes
 
 
 class Validation:

@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from crowd_env.checks import whole
 from crowd_env.core.problem import problem_of
-from crowd_env.envs.sources import Source, make_vector_env
+from crowd_env.interface.sources import Source, make_vector_env
 
 
 def _rows(info: dict[str, Any], indices: Any) -> list[dict[str, Any]]:

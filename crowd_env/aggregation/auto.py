@@ -1,14 +1,14 @@
-"""The default aggregator: the annotator model of `crowd_env.annotators`, fitted to all answers."""
+"""The default aggregator: the annotator model, fitted to all answers."""
 
 import numpy as np
 
 from crowd_env.aggregation import find_aggregator
 from crowd_env.aggregation.base import Answers, Fit
-from crowd_env.annotators.fitting import Fitted, fit_model, has_room
-from crowd_env.annotators.learning import KNOWS, MISLED_STRENGTH, ROLE_STRENGTH
-from crowd_env.annotators.state import EXPERT_ERROR
 from crowd_env.checks import number, whole
 from crowd_env.core.roster import EXPERT, KINDS
+from crowd_env.models.annotators.fitting import Fitted, fit_model, has_room
+from crowd_env.models.annotators.learning import KNOWS, MISLED_STRENGTH, ROLE_STRENGTH
+from crowd_env.models.annotators.state import EXPERT_ERROR
 
 SHARED_ERROR = 0.1  # the correlation of errors from which confidence needs a check
 ENOUGH_TRUSTED = 50  # items

@@ -6,9 +6,16 @@ from typing import Any
 import numpy as np
 
 from crowd_env.aggregation.base import Answers, Fit, check_cells, check_two_classes
-from crowd_env.beliefs.propagation import GRID, SIZE, AnswerGraph, answer_graph, mean_of, on_grid
 from crowd_env.checks import number, prior_rows, whole
 from crowd_env.jit import jit
+from crowd_env.models.workers.propagation import (
+    GRID,
+    SIZE,
+    AnswerGraph,
+    answer_graph,
+    mean_of,
+    on_grid,
+)
 
 
 @jit

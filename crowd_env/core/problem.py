@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from crowd_env.core.availability import Availability, Capacity, make_availability
+from crowd_env.core.loss import ACCURACY, Loss
 from crowd_env.core.money import ticks_per_unit, to_ticks
 from crowd_env.core.roster import Roster
 from crowd_env.errors import InputError
@@ -68,6 +69,7 @@ class Problem:
     """The reward that a unit of money is worth."""
     round_size: int = 1
     """Answers come back after this many requests."""
+    loss: Loss = ACCURACY
 
     @property
     def layout(self) -> dict[str, tuple[int, ...]]:

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from crowd_env.beliefs.gaussian import gaussian_belief
 from crowd_env.checks import MAX_CELLS, MAX_COUNT, flag, within_limit
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import Panel, Spec
-from crowd_env.crowds.coins import feature_crowd
-from crowd_env.crowds.replay import recording_of, replay_crowd
-from crowd_env.envs import arguments
-from crowd_env.envs.single import CrowdEnv
-from crowd_env.envs.vector import CrowdVectorEnv
 from crowd_env.errors import InputError
+from crowd_env.interface import arguments
+from crowd_env.interface.single import CrowdEnv
+from crowd_env.interface.vector import CrowdVectorEnv
+from crowd_env.models.coins.crowd import feature_crowd
+from crowd_env.models.features.belief import gaussian_belief
+from crowd_env.models.replay import recording_of, replay_crowd
 
 MAX_FEATURE = 1e12  # variances, which are sums of squares, must fit float32
 

@@ -9,23 +9,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd_env.annotators.parameters import CrowdParameters
-from crowd_env.annotators.storage import FittedCrowd, read_crowd
-from crowd_env.beliefs.annotators import annotator_belief
 from crowd_env.checks import MAX_CELLS, MAX_CLASSES, MAX_PAIRS, number, whole, within_limit
 from crowd_env.core.availability import Capacity
 from crowd_env.core.money import MAX_MONEY
 from crowd_env.core.problem import Problem
 from crowd_env.core.roster import EXPERT, PERSON, POOL, Roster, people
 from crowd_env.core.spec import Panel, Spec
-from crowd_env.crowds.annotators import annotator_crowd
-from crowd_env.crowds.populations import DRAWN_PRICES, PRESETS, PRICES, Population
-from crowd_env.crowds.replay import recording_of, replay_crowd
-from crowd_env.envs import arguments
-from crowd_env.envs.priced import PricedEnv, PricedVectorEnv
-from crowd_env.envs.prices import money_range, with_prices
 from crowd_env.errors import InputError, unknown
+from crowd_env.interface import arguments
+from crowd_env.interface.priced import PricedEnv, PricedVectorEnv
+from crowd_env.interface.prices import money_range, with_prices
 from crowd_env.labels.table import LabelTable
+from crowd_env.models.annotators.belief import annotator_belief
+from crowd_env.models.annotators.crowd import annotator_crowd
+from crowd_env.models.annotators.parameters import CrowdParameters
+from crowd_env.models.annotators.populations import DRAWN_PRICES, PRESETS, PRICES, Population
+from crowd_env.models.annotators.storage import FittedCrowd, read_crowd
+from crowd_env.models.replay import recording_of, replay_crowd
 
 POOL_ANSWERS = 50  # that a simulated pool has for an item
 MAX_PEOPLE = 100_000

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from crowd_env.beliefs.beta import beta_belief
 from crowd_env.checks import prior_rows
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import Panel, Spec
-from crowd_env.crowds.coins import coin_crowd
-from crowd_env.crowds.replay import recording_of, replay_crowd
-from crowd_env.envs import arguments
-from crowd_env.envs.single import CrowdEnv
-from crowd_env.envs.vector import CrowdVectorEnv
+from crowd_env.interface import arguments
+from crowd_env.interface.single import CrowdEnv
+from crowd_env.interface.vector import CrowdVectorEnv
+from crowd_env.models.coins.belief import beta_belief
+from crowd_env.models.coins.crowd import coin_crowd
+from crowd_env.models.replay import recording_of, replay_crowd
 
 
 def panels(parts: Any) -> list[Panel]:

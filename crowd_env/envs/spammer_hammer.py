@@ -4,13 +4,13 @@ from functools import partial
 from typing import Any
 
 from crowd_env.aggregation import find_aggregator
-from crowd_env.beliefs.votes import vote_counts
 from crowd_env.checks import MAX_ITEMS, budget_range, whole
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import Panel, Spec
-from crowd_env.crowds.anonymous import anonymous_crowd, platform
-from crowd_env.envs.batches import BatchEnv, BatchVectorEnv
 from crowd_env.errors import InputError
+from crowd_env.interface.batches import BatchEnv, BatchVectorEnv
+from crowd_env.models.anonymous.belief import vote_counts
+from crowd_env.models.anonymous.crowd import anonymous_crowd, platform
 
 
 def panels(parts: Any) -> list[Panel]:

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from crowd_env.beliefs.workers import worker_belief
 from crowd_env.checks import MAX_PAIRS, flag, prior_rows, within_limit
 from crowd_env.core.availability import Capacity
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import Panel, Spec
-from crowd_env.crowds.coins import worker_crowd
-from crowd_env.crowds.replay import Recording, recording_of, replay_crowd
-from crowd_env.envs import arguments, k_coin
-from crowd_env.envs.single import CrowdEnv
-from crowd_env.envs.vector import CrowdVectorEnv
+from crowd_env.envs import k_coin
+from crowd_env.interface import arguments
+from crowd_env.interface.single import CrowdEnv
+from crowd_env.interface.vector import CrowdVectorEnv
+from crowd_env.models.coins.crowd import worker_crowd
+from crowd_env.models.replay import Recording, recording_of, replay_crowd
+from crowd_env.models.workers.belief import worker_belief
 
 
 def panels(parts: Any) -> list[Panel]:

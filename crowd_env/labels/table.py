@@ -46,6 +46,8 @@ class LabelTable:
     """Each worker's kind, group, price and capacity. None stands for people."""
     predictions: np.ndarray | None = None
     """A classifier's probabilities, items by classes. An item with none has a row of NaN."""
+    confidence: np.ndarray | None = None
+    """For each answer, the worker's own probability that it is right, or NaN."""
 
     def __post_init__(self) -> None:
         fields = vars(self)  # the class is frozen

@@ -10,8 +10,8 @@ from gymnasium.vector.utils import batch_space
 
 from crowd_env.checks import MAX_CELLS
 from crowd_env.core.problem import Problem, problem_of
-from crowd_env.envs.answers import answers_in
 from crowd_env.errors import InputError
+from crowd_env.interface.answers import answers_in
 
 MAX_ROWS = MAX_CELLS // 25  # in all sub-environments. Each step copies them.
 PADDING = -1

@@ -4,8 +4,8 @@ import numpy as np
 
 from crowd_env.checks import MAX_ITEMS, whole
 from crowd_env.core.randomness import fold_seed
-from crowd_env.crowds.anonymous import anonymous_crowd, answer_batches, true_classes
 from crowd_env.errors import InputError
+from crowd_env.models.anonymous.crowd import anonymous_crowd, answer_batches, true_classes
 
 
 class SimulatedCrowd:

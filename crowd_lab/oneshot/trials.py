@@ -11,7 +11,12 @@ from crowd_env.aggregation import find_aggregator
 from crowd_env.aggregation.base import accuracy
 from crowd_env.checks import MAX_ITEMS, whole
 from crowd_env.core.randomness import EVALUATION, episode_keys
-from crowd_env.crowds.anonymous import anonymous_crowd, answer_batches, oracle_belief, true_classes
+from crowd_env.models.anonymous.crowd import (
+    anonymous_crowd,
+    answer_batches,
+    oracle_belief,
+    true_classes,
+)
 from crowd_lab.oneshot import laws, system
 from crowd_lab.oneshot.planner import Design, design, plan
 from crowd_lab.oneshot.simulation import SimulatedCrowd

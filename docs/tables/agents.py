@@ -7,7 +7,7 @@ from typing import Any
 import crowd_agents
 from crowd_agents import storage
 from crowd_agents.play import SHIPPED
-from crowd_lab.evaluation.samples import Sample, averaged
+from crowd_lab.benchmark.evaluation.samples import Sample, averaged
 from docs.tables.common import DOCS, MARKET, WORKERS, dataset, figure, lead, play, run, table
 
 RUNS = DOCS.parent / "runs" / "agents"

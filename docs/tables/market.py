@@ -6,7 +6,7 @@ import numpy as np
 
 import crowd_env
 from crowd_env.core.roster import MODEL
-from crowd_lab.suite.suite_1 import SUITE
+from crowd_lab.benchmark.suite.suite_1 import SUITE
 from docs.tables.common import (
     MARKET,
     SETS,

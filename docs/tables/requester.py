@@ -8,8 +8,8 @@ import pandas as pd
 
 import crowd_env
 import crowd_lab
-from crowd_lab.auditing.calibration import recalibrate
-from crowd_lab.auditing.intervals import SampledMean
+from crowd_lab.jobs.audit.calibration import recalibrate
+from crowd_lab.jobs.audit.intervals import SampledMean
 from docs.tables.common import (
     MARKET,
     SEED,

@@ -4,16 +4,16 @@ import json
 from importlib import resources
 from typing import Any
 
-from crowd_lab.suite import tables
-from crowd_lab.suite.cells import TEST
-from crowd_lab.suite.report import as_markdown
-from crowd_lab.suite.versions import SUITES
+from crowd_lab.benchmark.suite import tables
+from crowd_lab.benchmark.suite.cells import TEST
+from crowd_lab.benchmark.suite.report import as_markdown
+from crowd_lab.benchmark.suite.versions import SUITES
 from docs.tables.common import table
 
 
 def _shipped(version: int) -> dict[str, Any]:
     return json.loads(
-        (resources.files("crowd_lab.suite") / SUITES[version].results_file).read_bytes()
+        (resources.files("crowd_lab.benchmark.suite") / SUITES[version].results_file).read_bytes()
     )
 
 

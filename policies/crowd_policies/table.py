@@ -68,7 +68,7 @@ def names(env_id: str | None = None) -> list[str]:
     """The built-in policies, or those that fit one environment with its default arguments."""
     if env_id is None:
         return list(POLICIES)
-    from crowd_env.envs.sources import make_env
+    from crowd_env.interface.sources import make_env
 
     return fitting(make_env(env_id, {}).unwrapped.problem)
 

@@ -14,7 +14,7 @@ import crowd_agents
 import crowd_lab
 import crowd_policies
 from crowd_agents.play import SHIPPED
-from crowd_policies._runtime.rollout import policy_seeds
+from crowd_policies.runtime.rollout import policy_seeds
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,8 +8,8 @@ import pytest
 
 from crowd_env import LabelTable, aggregate, load_dataset
 from crowd_env.aggregation.base import accuracy
-from crowd_env.annotators import fitting
 from crowd_env.core.roster import EXPERT, MODEL, people
+from crowd_env.models.annotators import fitting
 from crowd_lab import evaluate
 
 N = 1500

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from crowd_env import InputError, LabelTable, fit_crowd
-from crowd_env.annotators.storage import read_crowd
+from crowd_env.models.annotators.storage import read_crowd
 
 STORED = Path(__file__).with_name("crowd-format-1.json")
 

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowd_env.aggregation.base import Answers
-from crowd_env.annotators.fitting import fit_model
-from crowd_env.annotators.inference import read_item
-from crowd_env.annotators.model import blank_model
-from crowd_env.annotators.parameters import CrowdParameters, parameters_of
 from crowd_env.core.roster import EXPERT, MODEL, PERSON, POOL, people
 from crowd_env.jit import inline, jit
+from crowd_env.models.annotators.fitting import fit_model
+from crowd_env.models.annotators.inference import read_item
+from crowd_env.models.annotators.model import blank_model
+from crowd_env.models.annotators.parameters import CrowdParameters, parameters_of
 
 KIND = np.array([MODEL, MODEL, MODEL, PERSON, PERSON, POOL, EXPERT])
 ROSTER = people(7)._replace(kind=KIND, group=np.array([0, 0, 0, -1, -1, -1, -1]))

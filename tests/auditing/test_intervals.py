@@ -6,8 +6,8 @@ from scipy import stats
 from scipy.special import expit, logit
 
 from crowd_env import aggregate, load_dataset
-from crowd_lab.auditing.calibration import recalibrate
-from crowd_lab.auditing.intervals import SampledMean, checks_to_halve, urn_quantile
+from crowd_lab.jobs.audit.calibration import recalibrate
+from crowd_lab.jobs.audit.intervals import SampledMean, checks_to_halve, urn_quantile
 
 
 def intervals(predictions, outcomes, size, repeats):

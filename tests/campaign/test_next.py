@@ -9,7 +9,7 @@ import pytest
 from scipy import integrate, stats
 
 import crowd_lab
-from crowd_lab.campaign.batch import expected_gain
+from crowd_lab.jobs.next.batch import expected_gain
 
 ITEMS = "item,text\na,one\nb,two 🙂\nc,=three\n"
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crowd_lab
-from crowd_lab.campaign.prices import money
+from crowd_lab.jobs.prices import money
 from crowd_policies.voi import batch
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import crowd_lab
-from crowd_lab.campaign.planning import _budget_for
+from crowd_lab.jobs.plan.budgets import _budget_for
 
 
 def pilot(n_items, misled=0.0):

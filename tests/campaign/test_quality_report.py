@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from crowd_env import LabelTable, aggregate
 from crowd_env.labels.read import read_campaign
 from crowd_env.labels.readers.export import Choices
-from crowd_lab.campaign.agreement import correlated_groups, krippendorff_alpha
-from crowd_lab.campaign.quality_report import write_quality_report
+from crowd_lab.jobs.aggregate.agreement import correlated_groups, krippendorff_alpha
+from crowd_lab.jobs.aggregate.report import write_quality_report
 
 
 def table_of(*observers):

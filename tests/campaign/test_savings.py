@@ -9,8 +9,8 @@ import pytest
 
 import crowd_env
 import crowd_lab
-from crowd_lab.campaign.replay import replay
-from crowd_lab.campaign.report import verdict
+from crowd_lab.jobs.savings.replay import replay
+from crowd_lab.jobs.savings.report import verdict
 
 POLICIES = ["uniform", "tiebreak", "okg", "least-sure", "voi"]
 PLAIN = {"price": None, "pick_workers": False, "episodes": 2, "seed": 0}

@@ -130,8 +130,8 @@ def test_a_full_disk_is_done_without(new_process_keys, tmp_path, monkeypatch):
 
 def test_a_users_class_is_never_cached():
     from crowd_env._numba.references import Reference
-    from crowd_policies._runtime.policy import _act
-    from crowd_policies._runtime.ranking import make_ranking
+    from crowd_policies.runtime.policy import _act
+    from crowd_policies.runtime.ranking import make_ranking
 
     ours = make_ranking(3)
     theirs = ours._replace(generator=Leaf(np.zeros((1, 1)), 1.0, True, []))

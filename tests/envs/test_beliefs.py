@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, optimize, special, stats
 
-from crowd_env.beliefs import largest_gamma
-from crowd_env.beliefs.beta import error_probability
-from crowd_env.beliefs.dirichlet import summarise
-from crowd_env.beliefs.gaussian import laplace_step
-from crowd_env.beliefs.workers import after_agreement
+from crowd_env.models.classes import largest_gamma
+from crowd_env.models.classes.belief import summarise
+from crowd_env.models.coins.belief import error_probability
+from crowd_env.models.features.belief import laplace_step
+from crowd_env.models.workers.belief import after_agreement
 from crowd_policies import R1, R2, I, R
 
 shapes = st.floats(0.05, 300)

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from crowd_lab import evaluate
-from crowd_lab.evaluation.settings import parse_settings, split_options
+from crowd_lab.benchmark.evaluation.settings import parse_settings, split_options
+from crowd_lab.benchmark.speed import race
 from crowd_lab.reporting import markup
-from crowd_lab.speed import race
 
 SMALL = ("bench", "--set", "n_items=5", "--budget", 15, "--episodes", 200)
 

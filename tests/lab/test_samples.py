@@ -6,11 +6,11 @@ import pytest
 import crowd_env
 import crowd_policies
 from crowd_env.aggregation.base import item_scores
-from crowd_lab.evaluation.policy_specs import policy_spec
-from crowd_lab.evaluation.samples import Sample, pooled
-from crowd_lab.evaluation.scoring import evaluation_keys, score
-from crowd_lab.evaluation.task import Task
-from crowd_lab.suite.scores import score_of
+from crowd_lab.benchmark.evaluation.policy_specs import policy_spec
+from crowd_lab.benchmark.evaluation.samples import Sample, pooled
+from crowd_lab.benchmark.evaluation.scoring import evaluation_keys, score
+from crowd_lab.benchmark.evaluation.task import Task
+from crowd_lab.benchmark.suite.scores import score_of
 
 
 def sample(right):

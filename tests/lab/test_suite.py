@@ -16,11 +16,11 @@ import pytest
 
 import crowd_policies
 from crowd_lab import evaluate
+from crowd_lab.benchmark.evaluation.samples import Sample
+from crowd_lab.benchmark.suite import cells, scores, store, workers
+from crowd_lab.benchmark.suite.run import completed
+from crowd_lab.benchmark.suite.suite_1 import SUITE
 from crowd_lab.cli import run
-from crowd_lab.evaluation.samples import Sample
-from crowd_lab.suite import cells, scores, store, workers
-from crowd_lab.suite.run import completed
-from crowd_lab.suite.suite_1 import SUITE
 from crowd_policies.exact.class_bound import class_bound
 
 QUICK = ["suite", "--quick", "--policy", "okg", "--policy", "gittins", "--jobs", "1"]

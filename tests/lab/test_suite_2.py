@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crowd_lab.benchmark.suite import scores
+from crowd_lab.benchmark.suite.cells import PIECES, TEST
+from crowd_lab.benchmark.suite.pieces import FITTED_CROWDS, Piece, compute
+from crowd_lab.benchmark.suite.suite_2 import SUITE
 from crowd_lab.cli import run
-from crowd_lab.suite import scores
-from crowd_lab.suite.cells import PIECES, TEST
-from crowd_lab.suite.pieces import FITTED_CROWDS, Piece, compute
-from crowd_lab.suite.suite_2 import SUITE
 
 QUICK = ["suite", "--suite", "2", "--quick", "--jobs", "1"]
 FEW = [*QUICK, "--cell", "coins-200", "--cell", "people-200", "--policy", "voi"]

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from crowd_env import InputError
-from crowd_env.crowds.anonymous import (
+from crowd_env.models.anonymous.crowd import (
     CROWDS,
     GaussianNoiseCrowd,
     anonymous_crowd,

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from crowd_lab.speed import oneshot as speed
+from crowd_lab.benchmark.speed import oneshot as speed
 
 
 def errors(result):

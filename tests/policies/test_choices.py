@@ -11,7 +11,7 @@ from scipy import optimize, special
 
 import crowd_policies
 from crowd_env import InputError
-from crowd_env.beliefs.workers import after_agreement
+from crowd_env.models.workers.belief import after_agreement
 from crowd_lab import evaluate
 from crowd_policies import R1, R2, index_policy, make
 from crowd_policies.gittins.index import gittins_index

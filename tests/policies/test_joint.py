@@ -8,7 +8,7 @@ import pytest
 from scipy import special
 
 from crowd_env import InputError, aggregate
-from crowd_env.beliefs.propagation import GRID, on_grid
+from crowd_env.models.workers.propagation import GRID, on_grid
 from crowd_lab import evaluate
 from crowd_policies.gittins.grid import DEPTH, grid_index, index_scratch
 from crowd_policies.gittins.index import gittins_index

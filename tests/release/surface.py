@@ -132,7 +132,9 @@ SUITE_SAMPLE = (
 
 
 def shipped_suite():
-    return json.loads((resources.files("crowd_lab.suite") / "baselines.json").read_bytes())
+    return json.loads(
+        (resources.files("crowd_lab.benchmark.suite") / "baselines.json").read_bytes()
+    )
 
 
 def digest(value):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.annotators.online import OnlineModel, online_for
 from crowd_env.core.problem import Problem
 from crowd_env.core.roster import EXPERT
 from crowd_env.jit import compiled, log, record, shares, subroutine
+from crowd_env.models.annotators.online import OnlineModel, online_for
 from crowd_policies.voi.policy import REPLAY_REFITS
 
 SKILLS = np.linspace(0.0, 0.95, 8)

@@ -1,6 +1,6 @@
 """The graph network's inputs from the joint posterior of coins and workers.
 
-As in `crowd_env.beliefs.propagation`, u = 2 theta - 1 is an item's and r = 2 rho - 1 a worker's.
+As in `models.workers.propagation`, u = 2 theta - 1 is an item's and r = 2 rho - 1 a worker's.
 """
 
 import math
@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.aggregation.base import check_cells
-from crowd_env.beliefs.propagation import GRID, SIZE, AnswerGraph, answer_graph, on_grid
 from crowd_env.core.problem import Problem, compact
 from crowd_env.jit import compiled, log, natural, record, row_of, shares, subroutine
+from crowd_env.models.workers.propagation import GRID, SIZE, AnswerGraph, answer_graph, on_grid
 
 MOMENTS = record(centre="f8", sd="f8", positive="f8")
 PROGRESS = record(edges="i8", answers="i8")

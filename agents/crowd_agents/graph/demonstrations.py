@@ -11,8 +11,8 @@ from crowd_agents.graph.kernel import graph_agent
 from crowd_agents.graph.network import GraphNetwork
 from crowd_agents.graph.summary import describe
 from crowd_agents.settings import make_expert
-from crowd_env.envs.sources import make_vector_env
 from crowd_env.errors import InputError
+from crowd_env.interface.sources import make_vector_env
 
 CANDIDATES = 48  # actions kept of a state
 STATES_PER_EPISODE = 40

@@ -9,8 +9,8 @@ from crowd_agents.graph.kernel import GraphKernel, graph_kernel
 from crowd_agents.graph.oracle import chances_of_truth
 from crowd_env.core.spec import Spec
 from crowd_env.jit import compiled, jit
-from crowd_policies._runtime.player import Kernel
-from crowd_policies._runtime.rollout import Rollout, blank_episodes
+from crowd_policies.runtime.player import Kernel
+from crowd_policies.runtime.rollout import Rollout, blank_episodes
 
 
 @compiled

@@ -20,7 +20,7 @@ from crowd_agents.graph.episodes import GraphEpisodes, follows_prior
 from crowd_agents.graph.network import GraphNetwork
 from crowd_agents.settings import LAST_RATE, make_problem, variants
 from crowd_env.core.randomness import PLAY, episode_keys
-from crowd_env.envs.sources import make_env
+from crowd_env.interface.sources import make_env
 
 FISHER_STATES = 1200
 FISHER_UPDATES = 150  # between estimates of the information, which moves with the policy

@@ -15,8 +15,8 @@ from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem
 from crowd_env.errors import InputError
 from crowd_env.jit import compiled, record, shares, subroutine
-from crowd_policies._runtime.policy import CompiledPolicy
-from crowd_policies._runtime.ranking import Ranking, make_ranking
+from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.ranking import Ranking, make_ranking
 
 BIAS, OUTPUT = WIDTH, WIDTH + 1  # the rows of the weights after those of the inputs
 SLACK = 0.1  # an item whose old logit is within this of the best new one is not scored again

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from crowd_env.beliefs.propagation import GRID, on_grid
 from crowd_env.core.problem import Problem, compact
 from crowd_env.core.roster import EXPERT
-from crowd_env.crowds.annotators import HARD, AnnotatorCrowd
+from crowd_env.models.annotators.crowd import HARD, AnnotatorCrowd
+from crowd_env.models.workers.propagation import GRID, on_grid
 
 
 def _products(rows: np.ndarray, factors: np.ndarray, count: int) -> np.ndarray:

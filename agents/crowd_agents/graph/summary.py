@@ -15,13 +15,13 @@ from crowd_agents.graph.inputs import (
     WORKER_WIDTH,
     Reader,
 )
-from crowd_env.annotators.learning import N_ROLES
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.core.roster import EXPERT
 from crowd_env.jit import compiled, exp, jit, log, record, subroutine
+from crowd_env.models.annotators.learning import N_ROLES
 from crowd_policies import needs
-from crowd_policies._runtime.prices import Prices, prices_of
+from crowd_policies.runtime.prices import Prices, prices_of
 
 ITEM = record(answers="f8", discount="f8")
 WORKER = record(answers="f8", left="f8", skill="f8", sd="f8", promise="f8")

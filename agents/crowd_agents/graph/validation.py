@@ -11,7 +11,7 @@ from crowd_env.aggregation import find_aggregator
 from crowd_env.aggregation.base import Answers
 from crowd_env.core.problem import Problem
 from crowd_env.core.randomness import VALIDATION, episode_keys
-from crowd_env.envs.sources import make_env
+from crowd_env.interface.sources import make_env
 from crowd_policies import needs
 
 

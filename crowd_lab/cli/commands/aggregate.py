@@ -8,12 +8,12 @@ import typer
 
 from crowd_env.aggregation import find_aggregator
 from crowd_env.errors import InputError
-from crowd_lab.campaign import options
 from crowd_lab.cli.options import Json
+from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import notes, print_json, with_error
 
 if TYPE_CHECKING:
-    from crowd_lab.campaign.reading import Reading
+    from crowd_lab.jobs.reading import Reading
 
 
 @options.reads_exports
@@ -39,9 +39,9 @@ def command(
 ) -> None:
     """Turn the answers in your exports into one label for each item, with its confidence."""
     from crowd_env.aggregation.api import aggregate
-    from crowd_lab.campaign.agreement import krippendorff_alpha
-    from crowd_lab.campaign.answers import item_table, score, worker_table
-    from crowd_lab.campaign.summary import counted, counts, print_reading, print_warnings
+    from crowd_lab.jobs.aggregate.agreement import krippendorff_alpha
+    from crowd_lab.jobs.aggregate.answers import item_table, score, worker_table
+    from crowd_lab.jobs.summary import counted, counts, print_reading, print_warnings
     from crowd_lab.reporting.sheets import check_output, write_table
 
     find_aggregator(aggregator)
@@ -49,7 +49,7 @@ def command(
     for path in (output, workers):
         check_output(path, inputs)
     if report:
-        from crowd_lab.campaign.quality_report import write_quality_report  # loads matplotlib
+        from crowd_lab.jobs.aggregate.report import write_quality_report  # loads matplotlib
         from crowd_lab.reporting.html import SUFFIXES
 
         check_output(report, inputs, SUFFIXES)

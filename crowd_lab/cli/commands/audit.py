@@ -7,13 +7,13 @@ import typer
 
 from crowd_env.aggregation import find_aggregator
 from crowd_env.errors import InputError
-from crowd_lab.campaign import options
 from crowd_lab.cli.options import Json
+from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import notes, print_json, print_table, results
 
 if TYPE_CHECKING:
     from crowd_env.labels.table import LabelTable
-    from crowd_lab.campaign.reading import Reading
+    from crowd_lab.jobs.reading import Reading
 
 
 def _interval(found: dict[str, float]) -> str:
@@ -45,8 +45,8 @@ def _show(summary: dict[str, Any], n_gold: int) -> None:
 
 
 def _draw(table: "LabelTable", count: int, seed: int, output: Path | None, as_json: bool) -> None:
-    from crowd_lab.auditing.sample import draw_sample
-    from crowd_lab.campaign.summary import counts
+    from crowd_lab.jobs.audit.sample import draw_sample
+    from crowd_lab.jobs.summary import counts
     from crowd_lab.reporting.sheets import write_table
 
     sample = draw_sample(table, count, seed)
@@ -64,7 +64,7 @@ def _draw(table: "LabelTable", count: int, seed: int, output: Path | None, as_js
 
 def _protect_checks(path: Path | None) -> None:
     """Refuse to replace a file that holds someone's checks."""
-    from crowd_lab.auditing.checked import holds_checks
+    from crowd_lab.jobs.audit.checked import holds_checks
 
     if path and path.is_file() and holds_checks(path):
         raise InputError(f"{path} holds checked answers, which would be lost. Give another name.")
@@ -100,9 +100,9 @@ def command(
 ) -> None:
     """Check a random sample, to learn how accurate the labels are and each class's true share."""
     from crowd_env.aggregation.api import aggregate
-    from crowd_lab.auditing.checked import read_checked
-    from crowd_lab.auditing.findings import Audit
-    from crowd_lab.campaign.summary import counts, print_reading, print_warnings
+    from crowd_lab.jobs.audit.checked import read_checked
+    from crowd_lab.jobs.audit.findings import Audit
+    from crowd_lab.jobs.summary import counts, print_reading, print_warnings
     from crowd_lab.reporting.sheets import check_output, write_table
 
     if (count is None) == (not checked):

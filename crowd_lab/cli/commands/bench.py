@@ -10,8 +10,8 @@ import typer
 from crowd_env.core.registry import DEFAULT_ID
 from crowd_env.errors import InputError
 from crowd_env.files import write_atomically
+from crowd_lab.benchmark.evaluation.settings import parse_settings
 from crowd_lab.cli.options import Env, Jobs, Json, Policies, Seed, Settings
-from crowd_lab.evaluation.settings import parse_settings
 from crowd_lab.reporting import markup
 from crowd_lab.reporting.terminal import print_json, print_table, progress, results, stamped
 
@@ -19,7 +19,7 @@ TABLE_FORMATS = (".csv", ".md", ".tex")
 
 
 def _write(result: dict[str, Any], path: Path) -> None:
-    from crowd_lab.bench import show
+    from crowd_lab.benchmark.bench import show
 
     header, blocks = show.table(result)
     if path.suffix.lower() in ("", ".csv"):
@@ -66,9 +66,9 @@ def command(
 ) -> None:
     """Compare policies on the same episodes, beside the upper bound and the optimum."""
     import crowd_env
-    from crowd_lab.bench import show
-    from crowd_lab.bench.plan import make_plan
-    from crowd_lab.bench.run import run
+    from crowd_lab.benchmark.bench import show
+    from crowd_lab.benchmark.bench.plan import make_plan
+    from crowd_lab.benchmark.bench.run import run
 
     if plot:
         from crowd_lab.reporting.figures import check_figure_path, save_figure

@@ -20,7 +20,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Compare stored runs of the suite, without running them again."""
-    from crowd_lab.suite import report, scores, store
+    from crowd_lab.benchmark.suite import report, scores, store
 
     result = scores.summarise([store.open_run(folder) for folder in dict.fromkeys(folders)])
     if output:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowd_lab.campaign import options
 from crowd_lab.cli.options import Json
+from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import notes, print_json
 
 if TYPE_CHECKING:
-    from crowd_lab.campaign.reading import Reading
+    from crowd_lab.jobs.reading import Reading
 
 ENOUGH_ITEMS = 50  # on which answers can be compared
 
@@ -51,9 +51,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Fit a crowd to your exports, for CrowdMarket-v0 to simulate at any size."""
-    from crowd_env.annotators.fit_crowd import evidence, fit_crowd
-    from crowd_env.annotators.storage import FORMAT
-    from crowd_lab.campaign.summary import counted, counts, print_reading, print_warnings
+    from crowd_env.models.annotators.fit_crowd import evidence, fit_crowd
+    from crowd_env.models.annotators.storage import FORMAT
+    from crowd_lab.jobs.summary import counted, counts, print_reading, print_warnings
     from crowd_lab.reporting.sheets import check_output
 
     check_output(output, [*files, truth, *reading.files], (".json",))

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowd_env.errors import InputError, unknown
-from crowd_lab.campaign import options
 from crowd_lab.cli.options import Json
+from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import notes, print_json
 
 if TYPE_CHECKING:
-    from crowd_lab.campaign.reading import Reading
+    from crowd_lab.jobs.reading import Reading
 
 
 @options.reads_exports
@@ -51,11 +51,11 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Choose the labels to buy next, and with --roster who is to give them."""
-    from crowd_lab.campaign.batch import next_round
-    from crowd_lab.campaign.offers import Size
-    from crowd_lab.campaign.prices import money
-    from crowd_lab.campaign.summary import counted, print_reading
-    from crowd_lab.campaign.uploads import UPLOADS, upload_files
+    from crowd_lab.jobs.next.batch import next_round
+    from crowd_lab.jobs.next.offers import Size
+    from crowd_lab.jobs.next.uploads import UPLOADS, upload_files
+    from crowd_lab.jobs.prices import money
+    from crowd_lab.jobs.summary import counted, print_reading
     from crowd_lab.reporting.sheets import FORMATS, check_output, write_table, write_text
 
     if layout != "csv" and layout not in UPLOADS:

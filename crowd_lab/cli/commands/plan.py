@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crowd_lab.campaign import options
 from crowd_lab.cli.options import Json, Seed
+from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import print_json, print_table, progress, results
 
 if TYPE_CHECKING:
-    from crowd_lab.campaign.reading import Reading
+    from crowd_lab.jobs.reading import Reading
 
 
 def _show(found: dict[str, Any], currency: str) -> None:
-    from crowd_lab.campaign.prices import money
-    from crowd_lab.campaign.summary import counted
+    from crowd_lab.jobs.prices import money
+    from crowd_lab.jobs.summary import counted
 
     def amount(value: float) -> str:
         return (
@@ -74,8 +74,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Forecast from a pilot how accurate the whole job will be, and what it will cost."""
-    from crowd_lab.campaign.planning import plan_job
-    from crowd_lab.campaign.summary import counts, print_reading, print_warnings
+    from crowd_lab.jobs.plan.budgets import plan_job
+    from crowd_lab.jobs.summary import counts, print_reading, print_warnings
 
     campaign = reading.read(files, truth)
     pilot = campaign.labelled()

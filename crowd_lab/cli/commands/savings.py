@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowd_env.aggregation import find_aggregator
-from crowd_lab.campaign import options
 from crowd_lab.cli.options import Json, Seed
+from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import notes, print_json, print_table, progress, results
 
 if TYPE_CHECKING:
-    from crowd_lab.campaign.reading import Reading
+    from crowd_lab.jobs.reading import Reading
 
 
 @options.reads_exports
@@ -36,9 +36,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Replay your labels under smarter policies, and see what share of them you needed."""
-    from crowd_lab.campaign.replay import replay
-    from crowd_lab.campaign.report import caveats, needed_table, verdict, write_report
-    from crowd_lab.campaign.summary import counts, print_reading, print_warnings
+    from crowd_lab.jobs.savings.replay import replay
+    from crowd_lab.jobs.savings.report import caveats, needed_table, verdict, write_report
+    from crowd_lab.jobs.summary import counts, print_reading, print_warnings
     from crowd_lab.reporting.html import SUFFIXES
     from crowd_lab.reporting.sheets import check_output
 

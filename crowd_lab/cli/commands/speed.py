@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from crowd_env.errors import unknown
-from crowd_lab import speed
+from crowd_lab.benchmark import speed
 from crowd_lab.cli.options import Json
 from crowd_lab.reporting.terminal import print_json, print_table, progress
 

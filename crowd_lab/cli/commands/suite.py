@@ -39,7 +39,7 @@ def command(
 
     With no --policy it plays those with shipped results, or two of them with --quick.
     """
-    from crowd_lab.suite import report, run, scores, store, versions
+    from crowd_lab.benchmark.suite import report, run, scores, store, versions
 
     chosen = versions.find_suite(suite)
     cells = chosen.chosen(quick, cell or (), group or ())

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from crowd_lab.benchmark.evaluation.settings import parse_settings
 from crowd_lab.cli.options import Json, Settings
-from crowd_lab.evaluation.settings import parse_settings
 from crowd_lab.reporting.terminal import notes, print_json, progress, results
 
 

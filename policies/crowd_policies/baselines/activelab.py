@@ -8,10 +8,10 @@ from crowd_env.checks import number
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem
 from crowd_env.jit import compiled, in_python
-from crowd_policies._runtime.policy import CompiledPolicy
 from crowd_policies.baselines.activelab_scores import scores
 from crowd_policies.baselines.cost_sensitive import CostSensitive, cost_sensitive
 from crowd_policies.baselines.votes import Agreement, make_agreement
+from crowd_policies.runtime.policy import CompiledPolicy
 
 UNSCORED_DISCOUNT = 1.5  # off an item's log uncertainty, for each request that its score lacks
 

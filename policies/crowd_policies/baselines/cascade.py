@@ -9,10 +9,10 @@ from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.core.roster import EXPERT, people
 from crowd_env.jit import compiled, record, shares, subroutine
-from crowd_policies._runtime.policy import CompiledPolicy
-from crowd_policies._runtime.prices import Prices, prices_of
-from crowd_policies._runtime.ranking import Ranking, make_ranking
 from crowd_policies.baselines.votes import Votes, make_votes
+from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.prices import Prices, prices_of
+from crowd_policies.runtime.ranking import Ranking, make_ranking
 
 TIER = record(price="f8", place="i8", weight="f8")
 SETTLED = -1e300  # the score of an item that an expert was asked about

@@ -9,8 +9,8 @@ from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.core.roster import EXPERT, people
 from crowd_env.jit import compiled, log, shares, subroutine
-from crowd_policies._runtime.prices import Prices, prices_of
-from crowd_policies._runtime.ranking import Ranking, make_ranking
+from crowd_policies.runtime.prices import Prices, prices_of
+from crowd_policies.runtime.ranking import Ranking, make_ranking
 
 FREE = 1e-3  # the ticks that a free label counts as
 SETTLED = 1e3  # taken off the log uncertainty of an item that an expert was asked about

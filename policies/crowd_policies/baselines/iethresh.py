@@ -10,9 +10,9 @@ from crowd_env.checks import number
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem
 from crowd_env.jit import compiled, record, shares
-from crowd_policies._runtime.policy import CompiledPolicy
 from crowd_policies.baselines.cost_sensitive import CostSensitive, cost_sensitive
 from crowd_policies.baselines.votes import Agreement, make_agreement
+from crowd_policies.runtime.policy import CompiledPolicy
 
 MAX_DEGREES = 1000  # of freedom, past which Student's t hardly changes
 COMMITTEE = record(item_index="i8", threshold="f8", allowance="i8")

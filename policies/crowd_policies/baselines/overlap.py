@@ -6,8 +6,8 @@ import numpy as np
 
 from crowd_env.core.problem import Problem
 from crowd_env.jit import compiled, record
-from crowd_policies._runtime.greedy import item_greedy
-from crowd_policies._runtime.policy import CompiledPolicy
+from crowd_policies.runtime.greedy import item_greedy
+from crowd_policies.runtime.policy import CompiledPolicy
 
 COUNTS = record(labels="i4", last_label="i2", disagree="i2")
 

@@ -7,9 +7,9 @@ import numpy as np
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.jit import compiled
-from crowd_policies._runtime.policy import CompiledPolicy
-from crowd_policies._runtime.prices import Prices, prices_of
-from crowd_policies._runtime.ranking import Ranking, make_ranking
+from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.prices import Prices, prices_of
+from crowd_policies.runtime.ranking import Ranking, make_ranking
 
 
 @compiled

@@ -7,9 +7,9 @@ import numpy as np
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.jit import compiled, natural
-from crowd_policies._runtime.generator import Generator, make_generator
-from crowd_policies._runtime.policy import CompiledPolicy
-from crowd_policies._runtime.prices import Prices, prices_of
+from crowd_policies.runtime.generator import Generator, make_generator
+from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.prices import Prices, prices_of
 
 
 @compiled

@@ -8,9 +8,9 @@ from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem
 from crowd_env.core.randomness import MAX_KEY, beta
 from crowd_env.jit import compiled, shares
-from crowd_policies._runtime.policy import CompiledPolicy
 from crowd_policies.baselines.cost_sensitive import CostSensitive, cost_sensitive
 from crowd_policies.baselines.votes import Agreement, make_agreement
+from crowd_policies.runtime.policy import CompiledPolicy
 
 
 @compiled

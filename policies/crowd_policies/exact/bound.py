@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd_env.beliefs.beta import error_probability
 from crowd_env.checks import MAX_ITEMS, budget_range, prior_rows, whole
 from crowd_env.jit import jit
+from crowd_env.models.coins.belief import error_probability
 from crowd_policies.gittins.optimal_stopping import GAIN, best_stop, fill_rewards
 
 WORK = 50_000_000  # states valued at one price, over all distinct priors

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from crowd_env.beliefs.dirichlet import summarise
-from crowd_env.beliefs.largest_gamma import ALPHA, ROWS
 from crowd_env.jit import jit
+from crowd_env.models.classes.belief import summarise
+from crowd_env.models.classes.largest_gamma import ALPHA, ROWS
 
 MAX_STATES = 40_000  # an item that gets further than these reach is told its class for free
 

@@ -8,9 +8,9 @@ from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of, compact
 from crowd_env.errors import InputError
 from crowd_env.jit import compiled, shares
-from crowd_policies._runtime.policy import CompiledPolicy
 from crowd_policies.exact.induction import Induction, unsettled
 from crowd_policies.exact.solver import solve_range
+from crowd_policies.runtime.policy import CompiledPolicy
 from crowd_policies.table import misfit
 
 

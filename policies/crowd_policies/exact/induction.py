@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.beliefs.beta import expected_gain, lead
 from crowd_env.core.randomness import fingerprint
 from crowd_env.jit import compiled, inline, record, subroutine
+from crowd_env.models.coins.belief import expected_gain, lead
 
 ENTRY = record(tag="i8", value="f8")
 KIND = record(a="f8", b="f8", copies="i8")

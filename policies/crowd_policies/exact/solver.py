@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from crowd_env.beliefs.beta import error_probability
 from crowd_env.checks import MAX_ITEMS, prior_rows, whole
 from crowd_env.errors import InputError
 from crowd_env.jit import jit
+from crowd_env.models.coins.belief import error_probability
 from crowd_policies.exact.bound import distinct_coins
 from crowd_policies.exact.induction import ENTRY, Induction, make_induction
 from crowd_policies.table import MisfitError

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crowd_env.beliefs.propagation import GRID
 from crowd_env.jit import jit
+from crowd_env.models.workers.propagation import GRID
 
 DEPTH = 24  # answers looked ahead
 

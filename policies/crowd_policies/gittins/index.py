@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.beliefs.beta import lead
 from crowd_env.checks import whole
 from crowd_env.core.problem import Problem
 from crowd_env.jit import compiled, jit, log
-from crowd_policies._runtime.greedy import coin_greedy
-from crowd_policies._runtime.policy import CompiledPolicy
+from crowd_env.models.coins.belief import lead
 from crowd_policies.gittins.optimal_stopping import GAIN, best_stop, fill_rewards
 from crowd_policies.knowledge_gradient.items import log_coin_score
+from crowd_policies.runtime.greedy import coin_greedy
+from crowd_policies.runtime.policy import CompiledPolicy
 
 
 @jit

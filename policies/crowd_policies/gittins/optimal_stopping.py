@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from crowd_env.beliefs.beta import expected_gain
 from crowd_env.jit import subroutine
+from crowd_env.models.coins.belief import expected_gain
 
 GAIN, TOSSES = range(2)  # the rows of a scratch array
 

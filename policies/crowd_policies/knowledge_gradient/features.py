@@ -4,14 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.beliefs.gaussian import GaussianBelief, chance_of_positive_label, gaussian_belief
 from crowd_env.checks import whole
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.jit import compiled
-from crowd_policies._runtime.policy import CompiledPolicy
-from crowd_policies._runtime.ranking import Ranking, make_ranking
+from crowd_env.models.features.belief import (
+    GaussianBelief,
+    chance_of_positive_label,
+    gaussian_belief,
+)
 from crowd_policies.knowledge_gradient.pairs import conditional_value_at_risk
+from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.ranking import Ranking, make_ranking
 
 
 @compiled

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crowd_env.beliefs.beta import chance_positive, expected_gain, gain_if_positive
 from crowd_env.jit import ufunc
+from crowd_env.models.coins.belief import chance_positive, expected_gain, gain_if_positive
 
 
 @ufunc

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.beliefs.beta import expected_gain, gain_if_positive, lead, log_g
-from crowd_env.beliefs.dirichlet import DirichletBelief, dirichlet_belief
 from crowd_env.checks import number
 from crowd_env.core.problem import Problem, compact
 from crowd_env.jit import compiled, log, subroutine
+from crowd_env.models.classes.belief import DirichletBelief, dirichlet_belief
+from crowd_env.models.coins.belief import expected_gain, gain_if_positive, lead, log_g
 from crowd_policies import needs
-from crowd_policies._runtime.greedy import coin_greedy, item_greedy
-from crowd_policies._runtime.policy import CompiledPolicy
 from crowd_policies.knowledge_gradient.pairs import conditional_value_at_risk, pair_greedy
+from crowd_policies.runtime.greedy import coin_greedy, item_greedy
+from crowd_policies.runtime.policy import CompiledPolicy
 
 
 @subroutine

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.beliefs.workers import WorkerBelief, weighted_gain, worker_belief
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of, compact
 from crowd_env.jit import compiled, inline, natural, record, shares, subroutine
-from crowd_policies._runtime.policy import CompiledPolicy
-from crowd_policies._runtime.ranking import Ranking, make_ranking
+from crowd_env.models.workers.belief import WorkerBelief, weighted_gain, worker_belief
+from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.ranking import Ranking, make_ranking
 
 
 @inline

@@ -9,8 +9,8 @@ import numpy as np
 from crowd_env.checks import number
 from crowd_env.core.problem import Problem
 from crowd_env.errors import InputError
-from crowd_policies._runtime.inputs import built_for_other, seeds_for
-from crowd_policies._runtime.player import MISSED_STEP
+from crowd_policies.runtime.inputs import built_for_other, seeds_for
+from crowd_policies.runtime.player import MISSED_STEP
 
 
 class RandomBatches:

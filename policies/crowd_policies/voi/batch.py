@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd_env.annotators.model import AnnotatorModel
-from crowd_env.annotators.online import online
 from crowd_env.core.availability import Availability
 from crowd_env.jit import jit
-from crowd_policies._runtime.prices import Prices
+from crowd_env.models.annotators.model import AnnotatorModel
+from crowd_env.models.annotators.online import online
+from crowd_policies.runtime.prices import Prices
 from crowd_policies.voi.policy import Voi, make_voi
 
 UNAFFORDABLE = 2**62  # the price of a worker at capacity

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowd_env.aggregation.base import accuracy
-from crowd_env.annotators.inference import read_item
-from crowd_env.annotators.model import allocate, modelled_groups
-from crowd_env.annotators.online import online
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.core.spec import Spec
-from crowd_env.crowds.annotators import HARD, AnnotatorCrowd
 from crowd_env.jit import compiled, in_python
-from crowd_policies._runtime.prices import prices_of
-from crowd_policies._runtime.rollout import Rollout, blank_episodes
+from crowd_env.models.annotators.crowd import HARD, AnnotatorCrowd
+from crowd_env.models.annotators.inference import read_item
+from crowd_env.models.annotators.model import allocate, modelled_groups
+from crowd_env.models.annotators.online import online
+from crowd_policies.runtime.prices import prices_of
+from crowd_policies.runtime.rollout import Rollout, blank_episodes
 from crowd_policies.voi.policy import Voi, make_voi
 
 CERTAIN = 1e9  # answers that a known matrix counts as

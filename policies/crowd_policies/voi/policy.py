@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.annotators.online import REFITS, OnlineModel, online_for
 from crowd_env.checks import number, whole
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.errors import InputError
 from crowd_env.jit import compiled, exp, record, subroutine
-from crowd_policies._runtime.policy import CompiledPolicy
-from crowd_policies._runtime.prices import Prices, prices_of
-from crowd_policies._runtime.ranking import Ranking, make_ranking
+from crowd_env.models.annotators.online import REFITS, OnlineModel, online_for
+from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.prices import Prices, prices_of
+from crowd_policies.runtime.ranking import Ranking, make_ranking
 from crowd_policies.voi.value import PRIOR_ANSWERS, AnswerValue, answer_value
 
 ITEM = record(value="f8", discount="f8", pending="i8", stale="?")

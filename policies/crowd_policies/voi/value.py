@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.annotators.inference import read_trusted, trusted_likelihood
-from crowd_env.annotators.online import OnlineModel
-from crowd_env.annotators.state import EXPERT_ERROR, HARD_NOISE
 from crowd_env.core.roster import EXPERT
 from crowd_env.jit import compiled, shares, subroutine
+from crowd_env.models.annotators.inference import read_trusted, trusted_likelihood
+from crowd_env.models.annotators.online import OnlineModel
+from crowd_env.models.annotators.state import EXPERT_ERROR, HARD_NOISE
 
 CANDIDATES = 3  # the likeliest classes of an item, among which an answer is taken to decide
 PRIOR_ANSWERS = 4.0  # that the prior of a worker is worth, in `optimism`

@@ -9,7 +9,7 @@ from crowd_env.aggregation.bayes_ds.counts import answer_likelihood, with_noise
 from crowd_env.aggregation.bayes_ds.inference import Model
 from crowd_env.core.availability import Availability
 from crowd_env.jit import compiled, inline, log, record
-from crowd_policies._runtime.generator import Generator
+from crowd_policies.runtime.generator import Generator
 
 PRIOR_STRENGTH = 4.0  # answers that the prior is worth
 LATER_SHARE = 0.1  # of the remaining budget, the most that one worker is expected to get

@@ -11,15 +11,22 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.aggregation.base import check_cells
-from crowd_env.beliefs.propagation import GRID, SIZE, AnswerGraph, answer_graph, mean_of, on_grid
 from crowd_env.checks import number, whole
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of, compact
 from crowd_env.errors import InputError
 from crowd_env.jit import compiled, inline, natural, record, row_of, shares, subroutine
-from crowd_policies._runtime.policy import CompiledPolicy
-from crowd_policies._runtime.ranking import Ranking, make_ranking
+from crowd_env.models.workers.propagation import (
+    GRID,
+    SIZE,
+    AnswerGraph,
+    answer_graph,
+    mean_of,
+    on_grid,
+)
 from crowd_policies.gittins.grid import DEPTH, grid_index, index_scratch, likelihoods
+from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.ranking import Ranking, make_ranking
 
 PROBES = 4  # of the surest items, how many are considered for a test
 

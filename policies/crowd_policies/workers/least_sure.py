@@ -15,8 +15,8 @@ from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.errors import InputError
 from crowd_env.jit import compiled, exp, in_python, inline, log, natural, record, subroutine
-from crowd_policies._runtime.policy import CompiledPolicy
-from crowd_policies._runtime.ranking import Ranking, make_ranking
+from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.ranking import Ranking, make_ranking
 from crowd_policies.workers.information import PRIOR_STRENGTH, WorkerValue, worker_value
 
 ITEMS_PER_LABEL = 16  # a refit waits for at least one label for every so many items

@@ -1,1 +1,0 @@
-"""What a requester believes, and how one answer changes it. Each is a `CompiledBelief`."""

@@ -1,1 +1,0 @@
-"""Who answers. Each is a `CompiledCrowd`."""

@@ -1,0 +1,99 @@
+"""A fitted crowd as plain arrays, from which items and answers are drawn at any size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowd_env.core.roster import EXPERT
+from crowd_env.models.annotators.fitting import Fitted
+from crowd_env.models.annotators.state import EXPERT_ERROR, HARD_NOISE
+
+EXPERT_STRENGTH = 10.0  # answers, for each class, that hold an expert to `EXPERT_ERROR`
+
+
+class Items(NamedTuple):
+    """What was drawn for each item, and is the same for all who answer it."""
+
+    truth: np.ndarray
+    apparent: np.ndarray
+    hard: np.ndarray
+    views: np.ndarray
+    """Items by groups."""
+
+
+def _draw(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One class from each row of `chances`."""
+    return (chances.cumsum(axis=-1)[..., :-1] <= rng.random((*chances.shape[:-1], 1))).sum(axis=-1)
+
+
+class CrowdParameters(NamedTuple):
+    """The annotator model's parameters. The last axis of every table of chances sums to 1."""
+
+    shares: np.ndarray
+    """The chance of each apparent class."""
+    hard: float
+    """The chance that an item is hard."""
+    hard_noise: float
+    """On a hard item, the chance that a source perceives a class drawn by `shares`."""
+    truth: np.ndarray
+    """Clear or hard, by apparent class, by true class."""
+    kind: np.ndarray
+    """Per worker, as in a `Roster`."""
+    group: np.ndarray
+    """Per worker, or -1. These include the groups that were found from the answers."""
+    group_confusion: np.ndarray
+    """Group by perceived class by view."""
+    confusion: np.ndarray
+    """Worker by class by answer. The class is the true one for an expert, the group's view for a
+    member, and the perceived one for anyone else."""
+
+    def sample_items(self, n_items: int, rng: np.random.Generator) -> Items:
+        """Draw new items."""
+        apparent = rng.choice(len(self.shares), n_items, p=self.shares)
+        hard = rng.random(n_items) < self.hard
+        truth = _draw(self.truth[hard.astype(int), apparent], rng)
+        views = np.empty((n_items, len(self.group_confusion)), np.int64)
+        for group, matrix in enumerate(self.group_confusion):
+            views[:, group] = _draw(matrix[self._perceive(apparent, hard, rng)], rng)
+        return Items(truth, apparent, hard, views)
+
+    def sample(
+        self, items: Items, item: np.ndarray, worker: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Draw a fresh answer for each request: `worker[n]` about `item[n]` of `items`."""
+        seen = self._perceive(items.apparent[item], items.hard[item], rng)
+        member, expert = self.group[worker] >= 0, self.kind[worker] == EXPERT
+        seen[member] = items.views[item[member], self.group[worker[member]]]
+        seen[expert] = items.truth[item[expert]]
+        return _draw(self.confusion[worker, seen], rng)
+
+    def _perceive(
+        self, apparent: np.ndarray, hard: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        astray = hard & (rng.random(len(hard)) < self.hard_noise)
+        return np.where(astray, rng.choice(len(self.shares), len(hard), p=self.shares), apparent)
+
+
+def parameters_of(fitted: Fitted) -> CrowdParameters:
+    """The posterior means of a fit. Fit with the truth as gold to learn how often the whole crowd
+    is misled; without trusted labels that part is the prior."""
+    state, answers, kind = fitted.model.state, fitted.answers, fitted.roster.kind
+    size, n_workers = answers.n_classes, answers.n_workers
+    matrices = (state.confusion[:, :size] / state.confusion[:, size:]).transpose(0, 2, 1).copy()
+    experts = kind == EXPERT
+    prior = np.where(np.eye(size, dtype=bool), 1 - EXPERT_ERROR, EXPERT_ERROR / (size - 1))
+    matrices[:n_workers][experts] = EXPERT_STRENGTH * prior
+    asked = experts[answers.worker]
+    cells = answers.worker[asked], answers.label[asked]
+    np.add.at(matrices.mT, cells, fitted.probabilities[answers.item[asked]])
+    matrices /= matrices.sum(axis=2, keepdims=True)
+    return CrowdParameters(
+        shares=state.shares.copy(),
+        hard=float(state.scalars["hard"][0]),
+        hard_noise=HARD_NOISE,
+        truth=state.truth.reshape(2, size, size).copy(),
+        kind=kind.copy(),
+        group=state.group.copy(),
+        group_confusion=matrices[n_workers:],
+        confusion=matrices[:n_workers],
+    )

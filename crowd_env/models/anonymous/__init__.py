@@ -1,0 +1,1 @@
+"""An open platform, where every batch goes to a new worker."""

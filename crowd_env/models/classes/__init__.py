@@ -1,0 +1,1 @@
+"""Items with several classes, and identical workers."""

@@ -1,0 +1,1 @@
+"""Items as coins, and identical workers."""

@@ -1,0 +1,1 @@
+"""Coins whose biases follow from their features."""

@@ -1,0 +1,1 @@
+"""A user's own crowd or belief, in plain Python, behind the engine."""

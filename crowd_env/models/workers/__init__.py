@@ -1,0 +1,1 @@
+"""Coins seen through workers of unknown reliability."""

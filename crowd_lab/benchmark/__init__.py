@@ -1,0 +1,1 @@
+"""Measuring policies: `evaluate`, and the commands bench, suite and speed."""

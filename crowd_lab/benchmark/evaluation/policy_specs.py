@@ -1,0 +1,133 @@
+"""The many ways to name a policy, reduced to one: a function from a problem to a policy."""
+
+import inspect
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import crowd_policies
+from crowd_env.core.problem import Problem
+from crowd_env.errors import InputError, unknown
+from crowd_env.lazy import import_object
+from crowd_lab.benchmark.evaluation.settings import parse_settings, split_options
+
+AGENT = "agent"
+OWN_AGGREGATORS = {"joint": "joint", "least-sure": "bayes-ds", "voi": "auto"}
+
+
+@dataclass(frozen=True)
+class PolicySpec:
+    build: Callable[[Problem], Any]
+    aggregator: str = "belief"
+    """What turns its answers into labels, unless the user says otherwise."""
+    shareable: bool = True
+    """Whether each call of `build` gives a policy of its own, so that threads may play."""
+
+    def aggregator_for(self, problem: Problem) -> str:
+        """In a market every policy is scored by the default aggregator, which reads the roster."""
+        return "auto" if problem.priced else self.aggregator
+
+
+class _Model:
+    """An SB3 model, played deterministically, with its memory and its `VecNormalize`."""
+
+    def __init__(self, model: Any) -> None:
+        self.model, self.memory = model, None
+        self.scaling = (
+            model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+        )
+        self.masked = "action_masks" in inspect.signature(model.predict).parameters
+
+    def reset(self, seed: int | None = None) -> None:
+        self.memory = None
+
+    def act_batch(self, obs: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        extra = {"action_masks": masks} if self.masked else {}
+        extra |= {} if self.memory is None else {"state": self.memory}
+        obs = self.scaling.normalize_obs(obs) if self.scaling else obs
+        actions, self.memory = self.model.predict(obs, deterministic=True, **extra)
+        return actions
+
+
+@contextmanager
+def blamed(name: str) -> Iterator[None]:
+    """Turn an error in a user's code into one line that says where it was raised."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except (Exception, SystemExit) as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        culprit = getattr(error, "culprit", f"The policy {name!r}")
+        raise InputError(
+            f"{culprit} raised {type(error).__name__}: {error} "
+            f"({Path(place.filename).name}, line {place.lineno})."
+        ) from error
+
+
+def _imported(name: str) -> Any:
+    with blamed(name):
+        return import_object(name, "policy")
+
+
+def _agent(folder: Path | None, options: dict[str, Any]) -> PolicySpec:
+    import crowd_agents
+
+    return _from_object(crowd_agents.load_agent(folder), options)
+
+
+def _from_object(policy: Any, options: dict[str, Any]) -> PolicySpec:
+    plays = hasattr(policy, "act") or hasattr(policy, "act_batch")
+    if not isinstance(policy, type) and (plays or hasattr(policy, "predict")):
+        if options:
+            raise InputError("Options go with a factory, not with a policy that is already built.")
+        return PolicySpec(lambda _: policy if plays else _Model(policy), shareable=False)
+    if not callable(policy):
+        raise InputError(f"{policy!r} is no policy name, factory, policy or model.")
+    return PolicySpec(lambda problem: crowd_policies.make(policy, problem, **options))
+
+
+def policy_spec(policy: Any) -> PolicySpec:
+    """A name with options, `module:attribute`, a trained folder, a factory, policy or model."""
+    if isinstance(policy, PolicySpec):
+        return policy
+    if isinstance(policy, Path):
+        return _agent(policy, {})
+    if not isinstance(policy, str):
+        return _from_object(policy, {})
+    name, pairs = split_options(policy)
+    if name in crowd_policies.names():
+        options = parse_settings(pairs)
+        return PolicySpec(
+            lambda problem: crowd_policies.make(name, problem, **options),
+            OWN_AGGREGATORS.get(name, "belief"),
+        )
+    if name == AGENT:
+        return _agent(None, parse_settings(pairs))
+    if Path(policy).is_dir():
+        return _agent(Path(policy), {})
+    if ":" in name:
+        return _from_object(_imported(name), parse_settings(pairs))
+    if "/" in name:
+        raise InputError(f"There is no folder {policy}. Name one that crowd train wrote.")
+    raise unknown("policy", name, [*crowd_policies.names(), AGENT])
+
+
+def names_folder(policy: str) -> bool:
+    """Whether `policy` is a folder. A built-in name never is."""
+    return policy not in [*crowd_policies.names(), AGENT] and Path(policy).is_dir()
+
+
+def members(policy: str) -> list[PolicySpec]:
+    """The policies of one row: several for a folder of training runs, else one."""
+    folder = Path(policy)
+    if names_folder(policy):
+        runs = sorted(path.parent for path in folder.glob("*/agent.json"))
+        if runs and not (folder / "agent.json").exists():
+            return [policy_spec(run) for run in runs]
+    return [policy_spec(policy)]

@@ -1,0 +1,1 @@
+"""What are the answers, and who gave good ones?"""

@@ -1,0 +1,42 @@
+"""`voi` buying a table's answers in `CrowdMarket-v0`, at any budget up to a largest."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from crowd_env.core.roster import people
+from crowd_env.labels.table import LabelTable
+from crowd_lab.benchmark.evaluation.task import Task
+from crowd_policies.runtime.rollout import Episodes, Rollout
+from crowd_policies.voi.policy import build
+
+
+def with_answers(table: LabelTable, answers: np.ndarray) -> LabelTable:
+    """`table` with other rows of items, workers and labels."""
+    item, worker, label = np.ascontiguousarray(answers)
+    return replace(table, item=item, worker=worker, label=label)
+
+
+def play_voi(
+    table: LabelTable, prices: np.ndarray, budgets: np.ndarray, keys: np.ndarray
+) -> Iterator[Episodes]:
+    """The episodes at each budget. A capacity limits one batch, so it does not count here."""
+    no_limit, cheapest = people(table.n_workers), prices[table.worker].min()
+    roster = (table.roster or no_limit)._replace(price=prices, capacity=no_limit.capacity)
+    budgets = np.clip(budgets, cheapest, prices[table.worker].sum() + cheapest)
+    arguments = {
+        "dataset": replace(table, roster=roster),
+        "budget": float(budgets.max(initial=cheapest)),
+    }
+    task = Task("CrowdMarket-v0", arguments)
+    play = Rollout(task.problem, task.spec.engine(1, whole_log=True), build(task.problem).kernel)
+    for budget in budgets:
+        played = task.blank(len(keys), with_history=True)
+        play(keys, played, task.problem.ticks(budget))
+        yield played
+
+
+def bought(played: Episodes) -> list[np.ndarray]:
+    """Each episode's items, workers and labels, in the order of their purchase."""
+    return [history[:, :count] for history, count in zip(played.history, played.labels)]

@@ -1,0 +1,1 @@
+"""What will the whole job cost?"""

@@ -1,0 +1,1 @@
+"""Could I have paid less?"""

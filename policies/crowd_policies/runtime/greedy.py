@@ -1,0 +1,137 @@
+"""Ask about the item with the highest score, where an answer changes only that item's score."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crowd_env.core.availability import Availability
+from crowd_env.core.problem import Problem, availability_of, compact
+from crowd_env.jit import compiled, natural, record, row_of, shares, subroutine
+from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.ranking import Ranking, make_ranking
+
+NO_LIMIT = 2**62
+
+
+@compiled
+class ItemGreedy(NamedTuple):
+    """`scores` has `begin(obs)`, `learn(item, label)` and `score(item, remaining, left)`.
+
+    `left` is how many labels the item can still get. Where an action names a worker too, a random
+    open one is asked.
+    """
+
+    scores: Any
+    reach: int
+    """With fewer labels than this remaining, every score depends on that number."""
+    availability: Availability
+    ranking: Ranking
+    stale: np.ndarray
+    """The item whose score is out of date, or -1 for all."""
+
+    def begin(self, obs: np.ndarray, seed: int) -> None:
+        self.scores.begin(obs)
+        self.ranking.generator.seed(seed)
+        self.stale[0] = -1
+
+    def note_request(self, item: int, worker: int) -> None:
+        """Only the answer counts."""
+
+    def learn(self, item: int, worker: int, label: int) -> None:
+        self.scores.learn(item, label)
+        self.stale[0] = item
+
+    def left(self, item: int) -> int:
+        if not self.availability.limited:
+            return NO_LIMIT
+        left = 0
+        for slot in range(self.availability.starts[item], self.availability.starts[item + 1]):
+            left += natural(self.availability.left[0, slot])
+        return left
+
+    @subroutine
+    def rank_all(self, remaining: int) -> None:
+        for item in range(self.availability.n_items):
+            left = self.left(item)
+            self.ranking.put(item, self.scores.score(item, remaining, left), left > 0)
+        self.ranking.rebuild()
+
+    def choose(self, remaining: int) -> int:
+        item = self.stale[0]
+        if item < 0 or remaining < self.reach:
+            self.rank_all(remaining)
+        else:
+            left = self.left(item)
+            self.ranking.change(item, self.scores.score(item, remaining, left), left > 0)
+        item = self.ranking.best()
+        return item if self.availability.width == 1 else self.with_random_worker(item)
+
+    @subroutine
+    def with_random_worker(self, item: int) -> int:
+        first = self.availability.first_slot(item)
+        pick = self.ranking.generator.integer(self.availability.open_slots(0, item))
+        if not self.availability.limited:
+            return first + pick
+        for slot in range(first, self.availability.first_slot(item + 1)):
+            pick -= self.availability.is_open(0, slot)
+            if pick < 0:
+                return self.availability.action_of(slot)
+        return 0
+
+
+def item_greedy(
+    problem: Problem, scores: Any, reach: int = 0, random_ties: bool = False
+) -> CompiledPolicy:
+    ranking = make_ranking(problem.n_items, random_ties)
+    return CompiledPolicy(
+        problem, ItemGreedy(scores, reach, availability_of(problem), ranking, np.full(1, -1))
+    )
+
+
+CACHE_ENTRY = record(a="f8", b="f8", horizon="i8", score="f8")
+
+
+@compiled
+@shares("prior", "offsets", "cache")
+class CoinScores(NamedTuple):
+    """Scores that depend on a coin's (a, b) and a horizon alone, computed once for each state.
+
+    `rule` has `horizon(remaining, left)` and `value(a, b, horizon)`.
+    """
+
+    rule: Any
+    prior: np.ndarray
+    offsets: np.ndarray
+    """Where each row of the prior has its states in the cache."""
+    votes: np.ndarray
+    cache: np.ndarray
+
+    def begin(self, obs: np.ndarray) -> None:
+        for item in range(len(self.votes)):
+            self.votes[item, 0] = self.votes[item, 1] = 0
+
+    def learn(self, item: int, label: int) -> None:
+        self.votes[item, label] += 1
+
+    def score(self, item: int, remaining: int, left: int) -> float:
+        row = row_of(self.prior, item)
+        zeros, ones = natural(self.votes[item, 0]), natural(self.votes[item, 1])
+        a, b = self.prior[row, 0] + ones, self.prior[row, 1] + zeros
+        horizon = self.rule.horizon(remaining, left)
+        place = self.offsets[row] + 509 * ones + zeros + 40_529 * horizon
+        found = self.cache[place & (len(self.cache) - 1)]
+        if found.a != a or found.b != b or found.horizon != horizon:
+            found.score = self.rule.value(a, b, horizon)
+            found.a, found.b, found.horizon = a, b, horizon
+        return found.score
+
+
+def coin_greedy(
+    problem: Problem, index: Any, reach: int = 0, random_ties: bool = False
+) -> CompiledPolicy:
+    """The policy that asks about the coin with the highest `index`."""
+    prior = compact(problem.prior)
+    offsets = np.unique(prior @ [1, 1j], return_inverse=True)[1] * 7919
+    votes = np.zeros((problem.n_items, 2), np.int32)
+    scores = CoinScores(index, prior, offsets, votes, np.zeros(2**18, CACHE_ENTRY))
+    return item_greedy(problem, scores, reach, random_ties)

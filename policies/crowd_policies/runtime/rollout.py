@@ -1,0 +1,106 @@
+"""Whole episodes of a kernel against the engine, without leaving compiled code."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowd_env.core.engine import Engine
+from crowd_env.core.problem import Problem
+from crowd_env.core.spec import is_small
+from crowd_env.interface.base import OWN_BUDGET
+from crowd_env.jit import inline, jit
+from crowd_policies.runtime.player import Kernel
+
+SMALL_STEPS = 2_000  # in all episodes, up to which they start uncompiled
+
+
+class Episodes(NamedTuple):
+    """What some episodes came to."""
+
+    accuracy: np.ndarray
+    expected_accuracy: np.ndarray
+    labels: np.ndarray
+    spent: np.ndarray
+    returns: np.ndarray
+    """The sum of the rewards, where an environment was stepped."""
+    history: np.ndarray
+    """Episode by (item, worker, label) by answer. It has no columns unless it was asked for."""
+    truth: np.ndarray
+    """Episode by item, kept with the history."""
+    credit: np.ndarray
+    """Episode by item, if it was asked for: 1 where the belief is right, and 1/n in a tie of n."""
+
+
+def blank_episodes(
+    count: int, n_items: int, history_length: int, with_credit: bool = False
+) -> Episodes:
+    return Episodes(
+        np.zeros(count),
+        np.zeros(count),
+        np.zeros(count, np.int64),
+        np.zeros(count),
+        np.zeros(count),
+        np.zeros((count, 3, history_length), np.int32),
+        np.zeros((count, n_items if history_length else 0), np.int32),
+        np.zeros((count, n_items * with_credit)),
+    )
+
+
+def policy_seeds(keys: np.ndarray) -> np.ndarray:
+    """The seeds of a policy's own randomness: too few of a key's bits to give the episode away."""
+    return keys % 2**32
+
+
+@inline
+def _play(engine: Engine, kernel: Kernel, key: int, seed: int, budget: int) -> None:
+    engine.reset(0, key, budget)
+    kernel.availability.reset(0)
+    kernel.begin(engine.obs[0], seed)
+    while not engine.is_over(0):
+        item, worker, label = engine.act(0, kernel.choose(engine.episodes[0].remaining))
+        if label >= 0:
+            kernel.availability.note_request(item, worker)
+            kernel.note_request(item, worker)
+        for _ in range(engine.due(0)):
+            item, worker, label = engine.next_answer(0)
+            engine.update(0, item, worker, label)
+            kernel.learn(item, worker, label)
+
+
+@jit
+def _roll_out(
+    engine: Engine, kernel: Kernel, keys: np.ndarray, seeds: np.ndarray, budget: int, out: Episodes
+) -> None:
+    for n in range(len(keys)):
+        _play(engine, kernel, keys[n], seeds[n], budget)
+        out.labels[n], out.spent[n] = engine.episodes[0].answers, engine.spent(0)
+        out.accuracy[n], out.expected_accuracy[n] = engine.accuracy(0), engine.expected_accuracy(0)
+        for answer in range(min(out.labels[n], out.history.shape[2])):
+            for column in range(3):
+                out.history[n, column, answer] = engine.log[0, answer, column]
+        for item in range(out.truth.shape[1]):
+            out.truth[n, item] = engine.crowd.truth[0, item]
+        for item in range(out.credit.shape[1]):
+            out.credit[n, item] = engine.right_labels(0, item, item + 1)
+
+
+class Rollout:
+    """Call it with episode keys, and it fills in what they came to.
+
+    To fill in their history, the engine must keep its whole log.
+    """
+
+    def __init__(
+        self, problem: Problem, engine: Engine, kernel: Kernel, episodes: int | None = None
+    ) -> None:
+        """`episodes` is how many will be played in all, if they may be played uncompiled."""
+        steps = None if episodes is None else episodes * max(problem.most_labels, problem.n_items)
+        self._small = steps is not None and steps <= SMALL_STEPS and is_small(problem)
+        self._kernel = _roll_out.bind(engine, kernel, small=self._small)
+
+    def __call__(self, keys: np.ndarray, out: Episodes, budget: int = OWN_BUDGET) -> None:
+        size = 1 if self._small else max(len(keys), 1)
+        for start in range(0, len(keys), size):
+            part = slice(start, start + size)
+            own = np.array(keys[part], np.int64)
+            self._kernel.call(own, policy_seeds(own), budget, Episodes(*(f[part] for f in out)))
