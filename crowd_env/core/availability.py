@@ -75,6 +75,15 @@ class Availability(NamedTuple):
     def is_open(self, env_index: int, slot: int) -> bool:
         return not self.limited or (slot >= 0 and self.left[env_index, slot] > 0)
 
+    def has_left(self, env_index: int, slot: int) -> bool:
+        return self.is_open(env_index, slot)
+
+    def has_reopened(self) -> bool:
+        return False
+
+    def worker_of(self, slot: int) -> int:
+        return self.split(self.action_of(slot))[1]
+
     def open_slots(self, env_index: int, item: int) -> int:
         """How many of the item's actions are open."""
         if not self.limited:
@@ -103,7 +112,8 @@ def make_availability(
     n_items: int, width: int, capacity: Capacity | None, num_envs: int = 1
 ) -> Availability:
     """The open actions of `num_envs` episodes. With no `capacity`, every action stays open."""
-    actions, counts = (np.array(part, np.int32) for part in capacity or ((), ()))
+    kind = np.int32 if n_items * width < 2**31 else np.int64
+    actions, counts = (np.array(part, kind) for part in capacity or ((), ()))
     starts = np.searchsorted(actions, np.arange(n_items + 1 if capacity else 0) * width)
     left, total_left = np.tile(counts, (num_envs, 1)), np.full(num_envs, counts.sum())
     return Availability(

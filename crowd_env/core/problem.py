@@ -70,6 +70,10 @@ class Problem:
     round_size: int = 1
     """Answers come back after this many requests."""
     loss: Loss = ACCURACY
+    delay: np.ndarray | None = None
+    """Each worker's mean number of steps until an answer comes back, unless all are 0."""
+    presence: float = 1.0
+    """The share of the time for which a person can be asked."""
 
     @property
     def layout(self) -> dict[str, tuple[int, ...]]:
@@ -123,6 +127,12 @@ class Problem:
             count = int(min(count, left // price) if price > 0 else count)
             left, bought = left - count * max(price, 0), bought + count
         return max(bought, 1)
+
+    @functools.cached_property
+    def most_pending(self) -> int:
+        """How many answers one step can deliver. With 1, each comes in the step that asks."""
+        late = 0 if self.delay is None else math.ceil(2 * self.delay.max())
+        return max(self.batch, min(self.round_size + late, self.most_labels))
 
     @property
     def actions_close(self) -> bool:

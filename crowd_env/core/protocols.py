@@ -8,9 +8,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
+import numpy as np
+
 if TYPE_CHECKING:
-    import numpy as np
     from numpy.typing import ArrayLike
+
+EFFECTS = np.dtype((np.record, [("right", "f8"), ("refit", "f8")]))
+"""Of an answer: the rise in expected right labels, and the gain that came from other items."""
 
 
 @runtime_checkable
@@ -69,6 +73,12 @@ class CompiledCrowd(Protocol):
 
 
 class CompiledBelief(Protocol):
+    """A gain is a fall in the expected loss, and an item's label is the class of least such loss.
+
+    A belief that takes other losses than 0-1, or reads old answers again, also has `effects`: a
+    record of `EFFECTS` for each sub-environment, which `update` fills in.
+    """
+
     def reset(self, env_index: int, obs: np.ndarray) -> float:
         """Go back to the prior. Returns the expected number of right labels, the paper's G0."""
 
@@ -76,10 +86,10 @@ class CompiledBelief(Protocol):
         """Hint at the memory that an answer about `item` will touch. It may do nothing."""
 
     def expected_gain(self, env_index: int, item: int, worker: int) -> float:
-        """The expected rise in right labels from one more answer, the paper's R."""
+        """The expected gain from one more answer, the paper's R."""
 
     def update(self, env_index: int, item: int, worker: int, label: int) -> float:
-        """Take in an answer. Returns the rise in expected right labels that it brought."""
+        """Take in an answer. Returns the gain that it brought."""
 
     def affected_items(self, item: int) -> tuple[int, int]:
         """The range of items whose label an answer about `item` can change."""

@@ -8,7 +8,8 @@ from crowd_env.core.engine import Engine
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import is_small
 from crowd_env.interface.base import OWN_BUDGET
-from crowd_env.jit import inline, jit
+from crowd_env.jit import jit
+from crowd_policies.runtime.episode import play_episode
 from crowd_policies.runtime.player import Kernel
 
 SMALL_STEPS = 2_000  # in all episodes, up to which they start uncompiled
@@ -51,28 +52,12 @@ def policy_seeds(keys: np.ndarray) -> np.ndarray:
     return keys % 2**32
 
 
-@inline
-def _play(engine: Engine, kernel: Kernel, key: int, seed: int, budget: int) -> None:
-    engine.reset(0, key, budget)
-    kernel.availability.reset(0)
-    kernel.begin(engine.obs[0], seed)
-    while not engine.is_over(0):
-        item, worker, label = engine.act(0, kernel.choose(engine.episodes[0].remaining))
-        if label >= 0:
-            kernel.availability.note_request(item, worker)
-            kernel.note_request(item, worker)
-        for _ in range(engine.due(0)):
-            item, worker, label = engine.next_answer(0)
-            engine.update(0, item, worker, label)
-            kernel.learn(item, worker, label)
-
-
 @jit
 def _roll_out(
     engine: Engine, kernel: Kernel, keys: np.ndarray, seeds: np.ndarray, budget: int, out: Episodes
 ) -> None:
     for n in range(len(keys)):
-        _play(engine, kernel, keys[n], seeds[n], budget)
+        play_episode(engine, kernel, keys[n], seeds[n], budget)
         out.labels[n], out.spent[n] = engine.episodes[0].answers, engine.spent(0)
         out.accuracy[n], out.expected_accuracy[n] = engine.accuracy(0), engine.expected_accuracy(0)
         for answer in range(min(out.labels[n], out.history.shape[2])):
