@@ -92,8 +92,8 @@ def next_batch(
     `attrs` has `cost`, `buys_little`, and `expected_gain`: the model's own figure for the items put
     right, which is rough.
     """
-    from crowd_lab.jobs.next.batch import next_round
     from crowd_lab.jobs.next.offers import Size
+    from crowd_lab.jobs.next.rounds import next_round
 
     reading, size = (
         Reading(gold, roster, predictions, exclude_workers, columns),

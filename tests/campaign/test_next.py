@@ -179,3 +179,9 @@ def campaign_accuracy(crowd, folder, scratch, seed):
 def test_a_campaign_on_rte(crowd, real_data, tmp_path):
     runs = [campaign_accuracy(crowd, real_data / "rte", tmp_path / "a.csv", s) for s in range(4)]
     assert np.mean(runs) >= 0.905
+
+
+def test_a_batch_far_too_large_for_its_items_is_refused_at_once(crowd, save):
+    items = save("items.csv", pd.DataFrame({"item": range(40)}))
+    refusal = crowd.refusal("next", "--items", items, "--count", 16_000_000)
+    assert "16,000,000 labels for 40 items is past the limit of 10,000 an item" in refusal

@@ -51,8 +51,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Choose the labels to buy next, and with --roster who is to give them."""
-    from crowd_lab.jobs.next.batch import next_round
     from crowd_lab.jobs.next.offers import Size
+    from crowd_lab.jobs.next.rounds import next_round
     from crowd_lab.jobs.next.uploads import UPLOADS, upload_files
     from crowd_lab.jobs.prices import money
     from crowd_lab.jobs.summary import counted, print_reading

@@ -10,9 +10,7 @@ from crowd_env import checks
 from crowd_env.core.money import MAX_MONEY, ticks_per_unit, to_ticks
 from crowd_env.core.roster import POOL
 from crowd_env.errors import InputError
-from crowd_env.labels.campaign import Campaign
 from crowd_env.labels.table import LabelTable
-from crowd_lab.jobs.next.orders import asked_pairs
 from crowd_lab.jobs.prices import priced_roster
 from crowd_lab.jobs.summary import counted
 from crowd_policies.voi.batch import NO_REQUESTS, Offer, Requests
@@ -61,10 +59,15 @@ def from_anyone(size: Size, room: np.ndarray) -> Offer:
 
 
 def from_roster(
-    campaign: Campaign, size: Size, room: np.ndarray, pending: Requests, notes: list[str]
+    table: LabelTable,
+    size: Size,
+    room: np.ndarray,
+    answered: Requests,
+    pending: Requests,
+    notes: list[str],
 ) -> tuple[Offer, int | None]:
     """Labels from the roster's workers, and the ticks in a unit of money if they have prices."""
-    table, most = campaign.table, checks.MAX_COUNT
+    most = checks.MAX_COUNT
     roster, priced, warnings = priced_roster(table, size.price)
     prices, capacity = roster.price, np.where(roster.capacity < 0, most, roster.capacity)
     if not priced and size.count is None and capacity.any():
@@ -87,7 +90,7 @@ def from_roster(
             "Some labels of --pending name none of the workers, so whoever has them may be asked "
             "again. Give that file a worker column."
         )
-    pool, asked = roster.kind == POOL, asked_pairs(campaign).plus(pending)
+    pool, asked = roster.kind == POOL, answered.plus(pending)
     taken = (asked.item * len(pool) + asked.worker)[(asked.worker >= 0) & ~pool[asked.worker]]
     repeats = np.where(pool, np.where(ticks > 0, most, FREE_POOL_LABELS), 1)
     offer = Offer(ticks, capacity, repeats, taken, room, funds, size.count or most)
