@@ -1,6 +1,7 @@
 """Writing files so that a reader finds the old content or the new, never a part."""
 
 import os
+import shutil
 import threading
 import uuid
 from pathlib import Path
@@ -39,6 +40,8 @@ def _replace(path: Path, data: bytes) -> None:
     with WRITING:
         try:
             scratch.write_bytes(data)
+            if target.exists():
+                shutil.copymode(target, scratch)
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)

@@ -1,7 +1,8 @@
 """Several exports as one label table, with an account of every row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,10 @@ from crowd_env.labels.identity import item_inputs, item_names
 from crowd_env.labels.known import with_answers
 from crowd_env.labels.plausibility import outvoted_gold
 from crowd_env.labels.readers.export import Export, distinct
-from crowd_env.labels.spelling import index_classes
+from crowd_env.labels.spelling import EMPTY, OTHER, index_classes
 from crowd_env.labels.table import LabelTable, index_ids
+
+Coded = tuple[np.ndarray, np.ndarray]  # indices, and the names that they stand for
 
 
 @dataclass(frozen=True)
@@ -26,16 +29,33 @@ class Campaign:
     bought: np.ndarray
     """Labels per item, with those of excluded workers."""
     exports: Sequence[Export]
+    every_row: Callable[[], pd.DataFrame]
     warnings: list[str] = field(default_factory=list)
+    joined: Mapping[str, list[str]] = field(default_factory=dict)
+    """The other spellings of each class."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The roster's worker for each of a platform's ids."""
+    unlisted: Sequence[str] = ()
+    """The workers who gave labels and are not in the roster."""
 
-    def labelled(self) -> LabelTable:
-        """The table of the items that have a label."""
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """Each row of the exports: `item` as a position or -1, `worker`, `label`, the `reason` why
+        it is left out, if any, the platform's id of the `answer`, and `confidence`."""
+        return self.every_row()
+
+    def labelled(self, unanswered: bool = False) -> LabelTable:
+        """The table of the items that have a label, or if `unanswered` a prediction or gold."""
         table = self.table
-        if not len(table):
+        kept = np.bincount(table.item, minlength=table.n_items) > 0
+        if unanswered and table.predictions is not None:
+            kept |= np.isfinite(table.predictions[:, 0])
+        if unanswered and table.gold is not None:
+            kept |= table.gold >= 0
+        if not kept.any():
             raise InputError(
                 f"The table is empty: {self.account()}. Give a file with at least one usable label."
             )
-        kept = np.bincount(table.item, minlength=table.n_items) > 0
         if kept.all():
             return table
         gold, truth = (None if old is None else old[kept] for old in (table.gold, table.truth))
@@ -63,31 +83,38 @@ class _Sieve:
     def __init__(self, size: int) -> None:
         self.kept = np.ones(size, bool)
         self.dropped: dict[str, int] = {}
+        self.reason = np.zeros(size, np.int32)  # from 1, in the order of `dropped`
 
     def drop(self, reason: str, rows: np.ndarray | pd.Series) -> None:
         leaving = self.kept & np.asarray(rows)
         if leaving.any():
             self.dropped[reason] = self.dropped.get(reason, 0) + int(leaving.sum())
+            self.reason[leaving] = list(self.dropped).index(reason) + 1
             self.kept &= ~leaving
 
 
 def combine(
-    exports: Sequence[Export], excluded: Sequence[str] = (), pools: Sequence[str] = ()
+    exports: Sequence[Export],
+    excluded: Sequence[str] = (),
+    pools: Sequence[str] = (),
+    declared: Sequence[str] | None = None,
 ) -> Campaign:
     """The campaign of these exports, without the labels of the `excluded` workers.
 
-    A worker's last answer to an item counts, but every answer of the `pools` does.
+    A worker's last answer to an item counts, but every answer of the `pools` does. Where classes
+    are `declared`, any other answer is left out.
     """
     warnings = [warning for export in exports for warning in export.warnings]
     names = item_names(exports, warnings)
     codes, item_ids = index_ids(names[0].append(names[1:]))
     items = np.split(codes, np.cumsum([len(part) for part in names])[:-1])
     item = np.concatenate([found[e.rows["task"].to_numpy()] for e, found in zip(exports, items)])
-    rows = pd.concat([e.rows.drop(columns="task") for e in exports], ignore_index=True).fillna("")
+    rows = pd.concat([e.rows.drop(columns="task") for e in exports], ignore_index=True)
+    rows = rows.fillna({name: "" for name in rows if name != "confidence"})
     worker, spellings, _ = distinct(rows["worker"])
     moved, worker_ids = index_ids(spellings)
     worker = moved[worker]
-    label, classes = index_classes(rows["label"])
+    label, classes, joined = index_classes(rows["label"], declared)
     pair = item.astype(np.int64) * len(worker_ids) + worker
 
     sieve = _Sieve(len(rows))
@@ -96,11 +123,12 @@ def combine(
     if "reason" in rows:
         for reason in sorted(set(rows["reason"].unique()) - {""}):
             sieve.drop(reason, rows["reason"] == reason)
-    sieve.drop("empty", (classes == "")[label])
+    sieve.drop("empty", label == EMPTY)
     sieve.drop("no_item", (item_ids == "")[item])
     sieve.drop("no_worker", (worker_ids == "")[worker])
     single = sieve.kept & ~pd.Index(worker_ids).isin(pools)[worker]
-    sieve.drop("repeated", _earlier_answers(pair, label, single, warnings))
+    usable = label != OTHER  # a retry that failed does not undo an answer
+    sieve.drop("repeated", _earlier_answers(pair, label, single & usable, warnings))
     bought = np.bincount(item[sieve.kept], minlength=len(item_ids))
     if strangers := sorted(set(excluded) - set(worker_ids)):
         raise InputError(
@@ -108,14 +136,22 @@ def combine(
             f"The workers are {offered(worker_ids, 8) or 'yet to come'}."
         )
     sieve.drop("excluded", pd.Index(worker_ids).isin(excluded)[worker])
+    if declared is not None:
+        warnings += _unused_classes(classes, label[sieve.kept], rows["label"][sieve.kept])
+    sieve.drop("other_answer", ~usable)
 
     real = item_ids != ""
+    position = np.where(real, np.cumsum(real, dtype=np.int32) - 1, -1)[item]
+    every_row = partial(_every_row, rows, position, (worker, worker_ids), (label, classes), sieve)
     worker, worker_ids = _compact(worker[sieve.kept], worker_ids)
-    label, classes = _compact(label[sieve.kept], classes)
+    label = label[sieve.kept]
+    if declared is None:
+        label, classes = _compact(label, classes)
+    confidence = rows["confidence"].to_numpy(float)[sieve.kept] if "confidence" in rows else None
     check_sizes(len(item_ids), len(classes))
     inputs = item_inputs(exports, items, len(item_ids))[real].reset_index(drop=True)
     table = LabelTable(
-        (np.cumsum(real, dtype=np.int32) - 1)[item[sieve.kept]],
+        position[sieve.kept],
         worker,
         label,
         item_ids[real],
@@ -123,14 +159,44 @@ def combine(
         classes,
         inputs=None if inputs.columns.empty else inputs,
         dropped=sieve.dropped,
+        confidence=None if confidence is None or np.isnan(confidence).all() else confidence,
     )
     if "gold" in rows:
         table = _with_control_tasks(table, rows["gold"].str.strip(), item_ids[item], warnings)
     warnings += _mismatches(exports, items)
-    return Campaign(table, bought[real], exports, warnings)
+    return Campaign(table, bought[real], exports, every_row, warnings, joined)
 
 
-def _compact(codes: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _every_row(
+    rows: pd.DataFrame, item: np.ndarray, workers: Coded, labels: Coded, sieve: _Sieve
+) -> pd.DataFrame:
+    label, classes = labels
+    columns = {
+        "item": item,
+        "worker": workers[1][workers[0]],
+        "label": rows["label"].where(label < 0, np.append(classes, ["", ""])[label]),
+        "reason": np.array(["", *sieve.dropped], object)[sieve.reason],
+        "answer": rows.get("answer", ""),
+        "confidence": rows.get("confidence", np.nan),
+    }
+    return pd.DataFrame(columns)
+
+
+def _unused_classes(classes: np.ndarray, label: np.ndarray, answers: pd.Series) -> list[str]:
+    """Name the declared classes that no answer has, once there are answers."""
+    unused = classes[np.bincount(label[label >= 0], minlength=len(classes)) == 0]
+    if not len(label) or not len(unused):
+        return []
+    others = answers[label == OTHER].value_counts().index
+    message = f"No answer has the class {listing(unused, 6)}, which --class names."
+    if len(others):
+        message += f" The answers that are left out are {listing(others, 6)}."
+    if len(unused) == len(classes):
+        raise InputError(f"{message} Name the classes as the answers spell them.")
+    return [message]
+
+
+def _compact(codes: np.ndarray, ids: np.ndarray) -> Coded:
     used = np.bincount(codes, minlength=len(ids)) > 0
     return (np.cumsum(used, dtype=np.int32) - 1)[codes], ids[used]
 

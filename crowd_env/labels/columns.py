@@ -111,3 +111,4 @@ LABEL = Role(
 )
 TRUTH = Role("truth", ("truth", "gold goldlabel truelabel groundtruth", "label answer class"))
 COUNT = Role("count", ("count",))
+ASSIGNEE = "requested_from"  # in our uploads, the worker whom a task is for

@@ -5,7 +5,10 @@ import pandas as pd
 from crowd_env.checks import MAX_CLASSES, MAX_ITEMS, within_limit
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import ITEM, LABEL, WORKER
+from crowd_env.labels.confidence import read_confidence
+from crowd_env.labels.sheet import as_text
 from crowd_env.labels.table import LabelTable, index_ids
+from crowd_env.labels.wording import warn
 
 
 def check_sizes(n_items: int, n_classes: int) -> None:
@@ -48,4 +51,10 @@ def table_from_frame(frame: pd.DataFrame) -> LabelTable:
     (item, items), (worker, workers), (label, classes) = (index_ids(rows[name]) for name in names)
     check_sizes(len(items), len(classes))
     dropped = {"empty": int(empty.sum())} if empty.any() else {}
-    return LabelTable(item, worker, label, items, workers, classes, dropped=dropped)
+    notes: list[str] = []
+    own = frame.loc[~empty].filter(regex="(?i)^confidence$").apply(as_text)
+    found = read_confidence(own, None, notes)
+    warn(notes)
+    confidence = None if found is None or found.isna().all() else found.to_numpy()
+    ids = (items, workers, classes)
+    return LabelTable(item, worker, label, *ids, dropped=dropped, confidence=confidence)

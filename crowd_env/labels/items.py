@@ -8,7 +8,7 @@ import pandas as pd
 from crowd_env.checks import MAX_ITEMS, within_limit
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import ITEM, TRUTH, Role, listing, named
-from crowd_env.labels.sheet import Source, as_ids, read_sheet, reading
+from crowd_env.labels.sheet import Source, as_ids, as_numbers, read_sheet, reading
 
 
 def item_columns(columns: pd.Index, names: Sequence[str]) -> list[str]:
@@ -91,7 +91,7 @@ def read_features(source: Source, item_ids: np.ndarray) -> np.ndarray:
             missing = listing(item_ids[rows < 0], 5)
             raise InputError(f"There is no row for item {missing}. Every item needs features.")
         cells = cells.iloc[rows]
-        numbers = cells.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+        numbers = np.column_stack([as_numbers(cells[name]) for name in cells])
         if not np.isfinite(numbers).all():
             row, column = np.argwhere(~np.isfinite(numbers))[0]
             raise InputError(

@@ -10,7 +10,7 @@ from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing
 from crowd_env.labels.frames import check_sizes
 from crowd_env.labels.sheet import as_ids
-from crowd_env.labels.spelling import all_numbers, class_key, plain_number
+from crowd_env.labels.spelling import all_numbers, index_classes, match_classes, plain_number
 from crowd_env.labels.table import LabelTable, index_ids
 
 
@@ -25,10 +25,12 @@ def with_classes(table: LabelTable, more: Any) -> LabelTable:
         predictions = np.zeros((table.n_items, len(classes)))
         predictions[:, moved[:-1]] = table.predictions
         predictions[np.isnan(table.predictions).all(axis=1)] = np.nan
-    label = moved[table.label]
-    return replace(
-        table, label=label, classes=classes, gold=gold, truth=truth, predictions=predictions
-    )
+    stray = None
+    if table.stray is not None:
+        stray = np.zeros(len(classes), np.int32)
+        stray[moved[:-1]] = table.stray
+    known: dict[str, Any] = {"gold": gold, "truth": truth, "predictions": predictions}
+    return replace(table, label=moved[table.label], classes=classes, stray=stray, **known)
 
 
 def item_positions(table: LabelTable, items: pd.Index) -> np.ndarray:
@@ -48,20 +50,15 @@ def matched(table: LabelTable, answers: pd.Series) -> pd.Series:
     if answers.empty:
         raise InputError("There is no answer under the header. Add some, or leave the file out.")
     position = item_positions(table, answers.index)
-    found = answers.set_axis(position)[position >= 0].str.normalize("NFC")
-    if all_numbers([*table.classes, *found.unique()]):
-        numbers = {plain_number(name): name for name in table.classes}
-        found = found.map(
-            {n: numbers.get(plain_number(n), plain_number(n)) for n in found.unique()}
-        )
-    spellings = {class_key(name): name for name in table.classes}
-    strange = sorted(set(found.unique()) - set(table.classes))
-    for name in strange:
-        if class_key(name) in spellings:
-            raise InputError(
-                f"The answer {name!r} is {spellings[class_key(name)]!r} in the labels. "
-                "Spell them the same."
-            )
+    found = answers.set_axis(position)[position >= 0]
+    label, names, _ = index_classes(found)
+    own = match_classes(found, table.classes)
+    if all_numbers([*table.classes, *names]):
+        names = np.array([plain_number(name) for name in names], object)
+    found = pd.Series(
+        np.where(own < 0, names[label], np.append(table.classes, "")[own]), found.index
+    )
+    strange = sorted(set(found[own < 0]))
     if table.n_classes > 1 and len(strange) == found.nunique() > 1:
         raise InputError(
             f"None of its answers ({listing(strange, 5)}) is among the classes "

@@ -9,7 +9,7 @@ from crowd_env.core.roster import POOL
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing, offered
 from crowd_env.labels.nested import fields, is_structure
-from crowd_env.labels.spelling import class_key, class_warnings, id_warnings
+from crowd_env.labels.spelling import class_key, id_warnings
 from crowd_env.labels.table import LabelTable
 
 FREE_TEXT = 0.5  # classes for each label, above which the labels look like free text
@@ -32,8 +32,7 @@ def refuse_structures(labels: pd.Series, column: str) -> None:
 
 def table_warnings(table: LabelTable) -> list[str]:
     """Signs that the wrong columns were read, or that one thing has two spellings."""
-    found = class_warnings(table.classes)
-    found += id_warnings("item", table.item_ids) + id_warnings("worker", table.worker_ids)
+    found = id_warnings("item", table.item_ids) + id_warnings("worker", table.worker_ids)
     if not len(table):
         return found
     by_item, by_worker = np.bincount(table.item), np.bincount(table.worker)

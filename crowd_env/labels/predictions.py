@@ -12,7 +12,7 @@ from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing
 from crowd_env.labels.items import item_sheet, refuse_repeats
 from crowd_env.labels.known import item_positions, with_classes
-from crowd_env.labels.sheet import Source, as_ids, reading
+from crowd_env.labels.sheet import Source, as_ids, as_numbers, reading
 from crowd_env.labels.spelling import class_key
 from crowd_env.labels.table import LabelTable
 
@@ -35,7 +35,7 @@ def with_predictions(
         refuse_repeats(sheet["item"], "Give each item one row")
         position = item_positions(table, pd.Index(sheet["item"]))
         cells = sheet.drop(columns="item")
-        numbers = cells.apply(pd.to_numeric, errors="coerce").astype(float)
+        numbers = pd.DataFrame({name: as_numbers(cells[name]) for name in cells})
         columns = _class_columns(table, cells.columns)
         table = with_classes(table, map(_bare, _unchosen_classes(numbers, columns)))
         columns = _class_columns(table, cells.columns)

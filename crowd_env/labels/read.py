@@ -11,6 +11,7 @@ import pandas as pd
 
 from crowd_env.core.roster import POOL
 from crowd_env.errors import InputError
+from crowd_env.labels.aliases import with_roster_names
 from crowd_env.labels.campaign import Campaign, combine
 from crowd_env.labels.columns import listing
 from crowd_env.labels.items import read_answers
@@ -21,6 +22,8 @@ from crowd_env.labels.readers import read_export
 from crowd_env.labels.readers.export import Choices, Export
 from crowd_env.labels.roster import read_roster, with_listed_workers
 from crowd_env.labels.sheet import Source, as_ids, as_text, reading
+from crowd_env.labels.spelling import match_classes
+from crowd_env.labels.strays import with_strays
 from crowd_env.labels.table import LabelTable
 from crowd_env.labels.wording import python_caller, warn
 
@@ -41,6 +44,9 @@ def read_labels(
     predictions: Source | None = None,
     worker_from_file: bool = False,
     platform_gold: bool = True,
+    classes: Sequence[Any] | None = None,
+    confidence_col: str | None = None,
+    counts: str | None = None,
 ) -> LabelTable:
     """The labels of one file or DataFrame, or of several that make one campaign.
 
@@ -48,16 +54,19 @@ def read_labels(
     field, and a `*` in `label_col` pairs each column with that of the same text in `item_col` or
     `worker_col`. `wide` is a pattern for the columns of a sheet that has one per annotator.
     `worker_from_file` makes each file one worker, and `platform_gold=False` reads a platform's
-    control answers as ordinary ones.
+    control answers as ordinary ones. `counts` is a pattern for columns of votes, one for each
+    class. Where `classes` are given, other answers are dropped. `confidence_col` has each
+    worker's own probability for the answer.
 
     `truth` and `gold` are tables of `item` and `truth`: the first only scores, the second informs
     aggregators. `roster` describes the workers, and `predictions` has a classifier's probabilities.
     Ids and classes are text.
     """
     with python_caller():
+        columns = (item_col, worker_col, label_col, wide, worker_from_file, platform_gold)
         campaign = read_campaign(
             path,
-            Choices(item_col, worker_col, label_col, wide, worker_from_file, platform_gold),
+            Choices(*columns, classes, confidence_col, counts),
             truth=truth,
             gold=gold,
             roster=roster,
@@ -105,7 +114,12 @@ def read_campaign(
     tables = [source for source in given if isinstance(source, LabelTable)]
     listed = _listed_workers(roster, tables)
     pools = [] if listed is None else listed.index[listed["kind"] == POOL].tolist()
-    campaign = combine(exports, excluded, pools)
+    renamed: dict[str, str] = {}
+    if listed is not None:
+        exports, renamed = with_roster_names(exports, listed, excluded)
+        excluded = [renamed.get(name, name) for name in excluded]
+    campaign = combine(exports, excluded, pools, choices.classes)
+    unlisted = campaign.table.worker_ids.tolist()
     if truth is None and isinstance(sources, LabelTable) and sources.truth is not None:
         truth = pd.DataFrame({"item": sources.item_ids, "truth": _names(sources, sources.truth)})
     campaign = _with_file(campaign, "gold", gold, choices)
@@ -116,12 +130,26 @@ def read_campaign(
                 f"No worker of --roster ({listing(listed.index, 3)}) is among those who gave the "
                 f"labels ({listing(table.worker_ids, 3)}), who all count as people."
             )
+        unlisted = [name for name in unlisted if name not in listed.index]
         table = with_listed_workers(table, listed)
     if predictions is None:
         predictions = _own_predictions(tables)
     if predictions is not None:
         table = with_predictions(table, predictions, choices.items)
-    return replace(campaign, table=table, warnings=campaign.warnings + table_warnings(table))
+    warnings = campaign.warnings + table_warnings(table)
+    if isinstance(sources, LabelTable) and choices.classes is None:
+        table = _with_own_strays(table, sources)
+    elif choices.classes is None:
+        table = with_strays(table, warnings)
+    return replace(campaign, table=table, warnings=warnings, renamed=renamed, unlisted=unlisted)
+
+
+def _with_own_strays(table: LabelTable, source: LabelTable) -> LabelTable:
+    """A table that is read again has the strays that it had, and no others."""
+    if source.stray is None:
+        return table
+    own = match_classes(table.classes, _text(source.classes).tolist())
+    return replace(table, stray=np.append(source.stray, 0)[own])
 
 
 def _worker_names(sources: Sequence[Any]) -> list[str]:
@@ -142,7 +170,7 @@ def _listed_workers(roster: Source | None, tables: Sequence[LabelTable]) -> pd.D
     if roster is not None:
         return read_roster(roster)
     own = (pd.DataFrame(t.roster._asdict(), as_ids(t.worker_ids)) for t in tables if t.roster)
-    return next(own, None)
+    return next((listed.assign(aliases="") for listed in own), None)
 
 
 def _own_predictions(tables: Sequence[LabelTable]) -> pd.DataFrame | None:
@@ -159,6 +187,12 @@ def _with_file(
     if source is None:
         return campaign
     answers = read_answers(source, choices.items)
+    if choices.classes is not None and (other := match_classes(answers, choices.classes) < 0).any():
+        campaign.warnings.append(
+            f"{other.sum():,} answers of --{field} are not among --class, and are left out: "
+            f"{listing(answers[other].unique(), 6)}."
+        )
+        answers = answers if other.all() else answers[~other]  # which is then refused
     with reading(source):
         table = with_answers(campaign.table, field, answers)
     unused = answers.index.difference(table.item_ids[np.unique(table.item)])
@@ -195,6 +229,8 @@ def _table_export(table: LabelTable) -> Export:
             "label": _names(table, table.label),
         }
     )
+    if table.confidence is not None:
+        rows["confidence"] = table.confidence
     if table.gold is not None:
         rows["gold"] = _names(table, table.gold[table.item])
     inputs = pd.DataFrame(index=range(table.n_items)) if table.inputs is None else table.inputs

@@ -10,38 +10,59 @@ from crowd_env.core.roster import KINDS, MODEL, Roster, people
 from crowd_env.errors import InputError, unknown
 from crowd_env.labels.columns import WORKER, listing, name_key, named
 from crowd_env.labels.items import refuse_repeats
-from crowd_env.labels.sheet import Source, as_ids, read_sheet, reading
+from crowd_env.labels.sheet import Source, as_ids, checked_numbers, read_sheet, reading
 from crowd_env.labels.table import LabelTable, index_ids
+
+COLUMNS = (*Roster._fields, "aliases")
 
 
 def read_roster(source: Source) -> pd.DataFrame:
-    """The fields of a `Roster` as columns, indexed by the worker's id as text."""
+    """The fields of a `Roster` and `aliases` as columns, indexed by the worker's id as text."""
     with reading(source):
-        sheet = read_sheet(source, lambda n: WORKER.knows(n) or name_key(n) in Roster._fields)
+        sheet = read_sheet(source, lambda n: WORKER.knows(n) or name_key(n) in COLUMNS)
         workers = as_ids(sheet[WORKER.find(sheet.columns)])
         if sheet.empty:
             raise InputError("There are no workers under the header. Add one row for each.")
         if (blank := workers == "").any():
             raise InputError(f"Row {blank.idxmax()} has no worker. Name one, or remove the row.")
         refuse_repeats(workers, "Give each worker one row", "Worker")
-        found = {field: named(sheet.columns, field) for field in Roster._fields}
+        found = {field: named(sheet.columns, field) for field in COLUMNS}
         if len(sheet.columns) > 1 and not any(found.values()):
             raise InputError(
                 f"None of the columns {listing(sheet.columns)} is one of a roster's: "
-                f"{listing(Roster._fields)}. Use those names."
+                f"{listing(COLUMNS)}. Use those names."
             )
         cells = pd.DataFrame(
             {field: as_ids(sheet[name]) if name else "" for field, name in found.items()},
             index=sheet.index,
         )
-        kind = _kinds(cells["kind"])
+        cells.attrs = sheet.attrs
+        kind, limit = _kinds(cells["kind"]), f"from 0 to {MAX_COUNT:,}"
+        price = checked_numbers(cells["price"], "price", f"a plain number {limit}", MAX_COUNT)
+        most = checked_numbers(
+            cells["capacity"], "capacity", f"a whole number {limit}", MAX_COUNT, whole=True
+        )
         columns = {
             "kind": kind,
             "group": _groups(cells["group"], kind),
-            "price": _amounts(cells["price"], "price", whole=False),
-            "capacity": _amounts(cells["capacity"], "capacity", whole=True).fillna(-1).astype(int),
+            "price": price,
+            "capacity": most.fillna(-1).astype(int),
+            "aliases": cells["aliases"],
         }
-    return pd.DataFrame(columns).set_axis(pd.Index(workers))
+        listed = pd.DataFrame(columns).set_axis(pd.Index(workers))
+        ids = listed.index.append(declared_aliases(listed).index)
+        if not ids.is_unique:
+            raise InputError(
+                f"The alias {ids[ids.duplicated()][0]!r} stands for two workers. Give it to one."
+            )
+    return listed
+
+
+def declared_aliases(listed: pd.DataFrame) -> pd.Series:
+    """The worker that each alias of a roster stands for."""
+    pairs = listed["aliases"].str.split().explode().dropna()
+    pairs = pairs[pairs != pairs.index].reset_index().drop_duplicates()
+    return pd.Series(pairs.iloc[:, 0].array, pairs.iloc[:, 1].array)
 
 
 def _kinds(cells: pd.Series) -> np.ndarray:
@@ -56,18 +77,6 @@ def _groups(cells: pd.Series, kind: np.ndarray) -> np.ndarray:
     """Named groups in the order of their names, then one for the models that name none."""
     group, names = pd.factorize(cells.mask(cells == ""), sort=True)
     return np.where((group < 0) & (kind == MODEL), len(names), group)
-
-
-def _amounts(cells: pd.Series, name: str, whole: bool) -> pd.Series:
-    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
-    good = numbers.between(0, MAX_COUNT) & ((numbers % 1 == 0) | (not whole))
-    if (bad := ~good & (cells != "")).any():
-        wanted = "a whole number" if whole else "a plain number, such as 0.05,"
-        raise InputError(
-            f"Row {bad.idxmax()} has the {name} {cells[bad].iloc[0]!r}. "
-            f"Give {wanted} from 0 to {MAX_COUNT:,}, or leave it empty."
-        )
-    return numbers
 
 
 def with_roster(table: LabelTable, source: Source) -> LabelTable:

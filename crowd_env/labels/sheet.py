@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import listing
+from crowd_env.labels.columns import ASSIGNEE, listing
 from crowd_env.labels.nested import cell_text
-from crowd_env.labels.records import EMPTY, NOT_UTF8, is_json, read_records
+from crowd_env.labels.records import EMPTY, NOT_UTF8, Record, is_json, read_records
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Knows = Callable[[str], bool]
@@ -75,12 +75,19 @@ def read_sheet(source: Source, knows: Knows) -> pd.DataFrame:
     if suffix in (".xlsx", ".xlsm"):
         return _from_workbook(path, knows)
     if is_json(path):
-        # The fields of a Label Studio task lie under "data".
-        rows = [r["data"] if isinstance(r.get("data"), dict) else r for r in read_records(path)]
-        return _from_frame(pd.DataFrame(rows, dtype=object))
+        return _from_frame(pd.DataFrame(map(_task_fields, read_records(path)), dtype=object))
     if suffix in (".xls", ".ods", ".numbers", ".zip", ".gz"):
         raise InputError(f"Cannot read a {suffix} file. Give CSV, TSV, xlsx, Parquet or JSON.")
     return _from_text(path, knows)
+
+
+def _task_fields(record: Record) -> Record:
+    """A record's fields. A Label Studio task has them under `data`, and its worker in `meta`."""
+    if not isinstance(record.get("data"), dict):
+        return record
+    meta = record.get("meta")
+    ours = isinstance(meta, dict) and ASSIGNEE in meta
+    return {**record["data"], **({ASSIGNEE: record["meta"][ASSIGNEE]} if ours else {})}
 
 
 def as_text(values: pd.Series) -> pd.Series:
@@ -105,6 +112,34 @@ def as_ids(values: Any) -> pd.Series:
     """Values as the text by which ids are compared: trimmed, and in Unicode's form NFC."""
     text = as_text(pd.Series(values)).str.strip()
     return text.str.normalize("NFC") if text.str.contains(r"[^\x00-\x7f]").any() else text
+
+
+def as_numbers(cells: pd.Series) -> pd.Series:
+    """Text as numbers, or NaN. A comma is a decimal one, unless it may mark thousands."""
+    text = cells.str.strip()
+    if text.str.contains(",", regex=False).any():
+        thousands = text.str.fullmatch(r"[1-9]\d{0,2},\d{3}") & (
+            cells.attrs.get("separator") != ";"
+        )
+        text = text.where(thousands, text.str.replace(",", "."))
+    codes, distinct = pd.factorize(text)
+    return pd.Series(
+        np.asarray(pd.to_numeric(distinct, errors="coerce"), float)[codes], cells.index
+    )
+
+
+def checked_numbers(
+    cells: pd.Series, what: str, wanted: str, most: float, whole: bool = False, blank: bool = True
+) -> pd.Series:
+    """Numbers from 0 to `most`, and NaN for a `blank` cell. Any other is named with its row."""
+    numbers = as_numbers(cells)
+    good = numbers.between(0, most) & ((numbers % 1 == 0) | (not whole))
+    if (bad := ~good & ((cells.str.strip() != "") | (not blank))).any():
+        raise InputError(
+            f"Row {bad.idxmax()} has the {what} {cells[bad].iloc[0]!r} under {cells.name!r}. "
+            f"Give {wanted}{', or leave it empty' if blank else ''}."
+        )
+    return numbers
 
 
 def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
@@ -205,7 +240,7 @@ def _from_text(path: Path, knows: Knows) -> pd.DataFrame:
             cells[column] = cells[column].mask(guarded, cells[column].str[1:])
     names = [re.sub(f"^'(?={FORMULA})", "", name) for name in header]
     sheet = _tidy(cells.iloc[:, : len(header)], names)
-    sheet.attrs["open_end"] = open_end
+    sheet.attrs.update(open_end=open_end, separator=separator)
     return sheet
 
 

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,43 @@ from crowd_env.labels.table import index_ids
 
 NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
 MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "undefined"}
+EMPTY, OTHER = -1, -2
+WRAPPED = re.compile(
+    r"(?s)<(\w+)>(?P<tag>.*)</\1>|<(?P<angle>[^<>]*)>|\\(?:boxed|text\w*)\{(?P<tex>.*)\}|"
+    r"\$(?P<math>.*)\$|\*(?P<stress>.*)\*|(?:#+|[-*>\u2022]) +(?P<line>[^\d.].*)|"
+    r"""(?:[\s_`"'([{\u201c\u2018\u201e\u00ab\u00bf\u00a1\u200b\ufeff]|\*\*)(?P<after>.*)|"""
+    r"""(?P<before>.*)(?:[\s_`"')\]}\u201d\u2019\u201c\u00bb.,;:!?\u3002\u200b]|\*\*|\\n)"""
+)
+"""One layer of markup or punctuation. The named group is what lies within."""
+LONGEST = 200  # characters of an answer that may be a class within markup
+
+
+def bare(text: str) -> str:
+    """A word without the punctuation and markup around it. Signs stay: `-1`, `C++`, `<5`, `A*`."""
+    text = text.strip()
+    while len(text) <= LONGEST and (found := WRAPPED.fullmatch(text)):
+        if not any(map(str.isalnum, inner := found[str(found.lastgroup)])):
+            break
+        text = inner
+    return text
 
 
 def class_key(name: object) -> str:
-    """A class without its letter case, its spacing and a final `.` or `.0`."""
-    text = unicodedata.normalize("NFKC", str(name)).casefold()
-    return "".join(text.split()).removesuffix(".0").removesuffix(".")
+    """What the spellings of one class share: no letter case, spacing, markup or final zeros."""
+    text = bare(unicodedata.normalize("NFKC", str(name))).casefold().replace("\u2212", "-")
+    text = re.sub(r"(?<=[^\W\d])[_-](?=[^\W\d])|(?<!\d)\s+|\s+(?!\d)", "", text)
+    return plain_number(text).removeprefix("+") if NUMBER.fullmatch(text) else text
+
+
+def match_classes(answers: Iterable[str], classes: Sequence[str] | np.ndarray) -> np.ndarray:
+    """Each answer's position in `classes`: of its spelling, or the only one like it, or -1."""
+    exact = {unicodedata.normalize("NFC", name): n for n, name in enumerate(classes)}
+    alike: dict[str, int] = {}
+    for position, key in enumerate(map(class_key, classes)):
+        alike[key] = -1 if key in alike else position
+    codes, texts = pd.factorize(pd.Series(list(answers), dtype="str").str.normalize("NFC"))
+    found = [exact.get(t, exact.get(t.strip(), alike.get(class_key(t), -1))) for t in texts]
+    return np.array([*found, -1], np.int32)[codes]
 
 
 def all_numbers(names: Iterable[str]) -> bool:
@@ -30,19 +61,50 @@ def plain_number(text: str) -> str:
     return text.rstrip("0").removesuffix(".") if "." in text else text
 
 
-def index_classes(labels: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """As `index_ids`, for text. Spaces around a class go, unless they are all that tells it from
-    another. Where all classes are numbers, `1.0` beside `1` is the same class."""
-    codes, found = pd.factorize(labels)
-    names = pd.Series(found, dtype="str").str.normalize("NFC")
-    bare = names.str.strip()
-    if all_numbers(bare):
-        plain = bare.map(plain_number)
-        names = plain if plain.nunique() < bare.nunique() else bare
+def class_names(spellings: pd.Index, times: np.ndarray) -> list[str]:
+    """The class of each of the answers' spellings, which are given so many `times`.
+
+    Spellings with one key are one class. It is named by the commonest of them, without markup.
+    """
+    texts = [unicodedata.normalize("NFC", text).strip() for text in spellings]
+    keys = list(map(class_key, texts))
+    groups: dict[str, Counter[str]] = defaultdict(Counter)
+    for key, text, count in zip(keys, texts, times):
+        groups[key][text] += count
+    mixed_numbers = any(len(group) > 1 and NUMBER.fullmatch(key) for key, group in groups.items())
+
+    def name(key: str, group: Counter[str]) -> str:
+        if mixed_numbers and NUMBER.fullmatch(key):
+            return key
+        best = max(group, key=lambda text: (bare(text) == text, group[text], text))
+        return bare(best) if len(group) > 1 else best
+
+    names = {key: name(key, group) for key, group in groups.items()}
+    return [names[key] for key in keys]
+
+
+def index_classes(
+    labels: pd.Series, declared: Sequence[str] | None = None
+) -> tuple[np.ndarray, np.ndarray, dict[str, list[str]]]:
+    """As `index_ids`, for text, and the other spellings that were joined to each class.
+
+    An empty answer is -1. One that is none of the `declared` classes is -2.
+    """
+    codes, spellings = pd.factorize(labels)
+    given = np.asarray(spellings.str.strip() != "")
+    label = np.full(len(spellings), EMPTY, np.int32)
+    if declared is None:
+        names = class_names(spellings[given], np.bincount(codes)[given])
+        label[given], classes = index_ids(names)
     else:
-        names = names.where((names.groupby(bare).transform("nunique") > 1) & (bare != ""), bare)
-    moved, classes = index_ids(names)
-    return moved[codes], classes
+        classes = index_ids(declared)[1]
+        found = match_classes(spellings[given], classes)
+        label[given] = np.where(found < 0, OTHER, found)
+    joined = defaultdict(list)
+    for text, name in zip(spellings[label >= 0], classes[label[label >= 0]]):
+        if unicodedata.normalize("NFC", text).strip() != name:
+            joined[name].append(text)
+    return label[codes], classes, dict(joined)
 
 
 def _alike(names: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
@@ -50,15 +112,6 @@ def _alike(names: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
     for name in names:
         groups[key(name)].append(name)
     return [group for group in groups.values() if len(group) > 1]
-
-
-def class_warnings(classes: np.ndarray) -> list[str]:
-    """Classes that look like one."""
-    return [
-        f"The classes {listing(names)} differ only in case, spacing or a final point, and count "
-        "as different. If they are one class, spell them the same."
-        for names in _alike(classes, class_key)
-    ]
 
 
 def id_warnings(role: str, ids: np.ndarray) -> list[str]:

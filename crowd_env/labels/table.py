@@ -48,6 +48,8 @@ class LabelTable:
     """A classifier's probabilities, items by classes. An item with none has a row of NaN."""
     confidence: np.ndarray | None = None
     """For each answer, the worker's own probability that it is right, or NaN."""
+    stray: np.ndarray | None = None
+    """For each class, 0 if it is real, 1 if one worker alone gives it, and 2 for a placeholder."""
 
     def __post_init__(self) -> None:
         fields = vars(self)  # the class is frozen
@@ -65,6 +67,10 @@ class LabelTable:
             fields["features"] = validation.features(self.features, n_items)
         if self.predictions is not None:
             fields["predictions"] = validation.predictions(self.predictions, n_items, n_classes)
+        if self.confidence is not None:
+            fields["confidence"] = validation.confidence(self.confidence, len(self))
+        if self.stray is not None:
+            fields["stray"] = validation.indices("stray", self.stray, n_classes, "its levels", 3)
         if self.roster is not None:
             fields["roster"] = validation.roster(self.roster, self.n_workers)
         if self.inputs is not None and not (
@@ -78,6 +84,12 @@ class LabelTable:
         """A copy, checked again. Its owner may have written to a table's arrays, so a public
         function that takes one passes this copy on to compiled code."""
         return replace(self)
+
+    def with_rows(self, rows: np.ndarray) -> LabelTable:
+        """The table of these answers, with all the items, workers and classes."""
+        item, worker, label = self.item[rows], self.worker[rows], self.label[rows]
+        confidence = None if self.confidence is None else self.confidence[rows]
+        return replace(self, item=item, worker=worker, label=label, confidence=confidence)
 
     @property
     def n_items(self) -> int:

@@ -76,6 +76,13 @@ def predictions(value: Any, n_items: int, n_classes: int) -> np.ndarray:
     return np.divide(array, totals, out=array, where=abs(totals - 1) > 1e-9)
 
 
+def confidence(value: Any, n_rows: int) -> np.ndarray:
+    """A copy with a probability, or NaN, for each answer."""
+    array = _array("confidence", value, "iubf", (n_rows,)).astype(np.float64)
+    _require("confidence", array, ~((array < 0) | (array > 1)), "from 0 to 1, or NaN")
+    return array
+
+
 def roster(value: Any, n_workers: int) -> Roster:
     """A copy with one entry for each worker."""
     if not isinstance(value, Roster):

@@ -12,12 +12,9 @@ SPECIAL = {
     "no-platform-gold": "platform_gold=False",
     "exclude-worker": "exclude_workers",
     "extra-class": "extra_classes",
+    "class": "classes",
 }
-PLAIN = (
-    "item-col|worker-col|label-col|wide|truth|gold|roster|predictions|items|pending|count|budget|"
-    "price|max-per-item|pick-workers|episodes|aggregator|n-items|target"
-)
-FLAG = re.compile(rf"(?<![\w'/-])--({PLAIN}|{'|'.join(SPECIAL)})(?![\w-])( GLOB| (?=['\"]))?")
+FLAG = re.compile(r"""(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?![\w-])( GLOB| (?=['"]))?""")
 
 
 def with_arguments(message: str) -> str:

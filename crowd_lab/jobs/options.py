@@ -17,7 +17,7 @@ Files = Annotated[
     typer.Argument(
         metavar="FILE...",
         help="Exports of one campaign: Label Studio, Prolific, Argilla, Prodigy, Toloka, Appen, "
-        "MTurk, or plain tables and JSON.",
+        "MTurk, or plain tables and JSON. Or a job's folder.",
     ),
 ]
 ItemCol = Annotated[
@@ -45,6 +45,31 @@ Wide = Annotated[
     str | None,
     typer.Option(
         metavar="GLOB", help="One column per annotator, such as 'rater_*'.", rich_help_panel=PANEL
+    ),
+]
+Counts = Annotated[
+    str | None,
+    typer.Option(
+        metavar="GLOB",
+        help="One column per class, with its number of votes, such as 'votes_*'.",
+        rich_help_panel=PANEL,
+    ),
+]
+Classes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--class",
+        metavar="NAME",
+        help="A class. Repeat it for each: any other answer is left out.",
+        rich_help_panel=PANEL,
+    ),
+]
+ConfidenceCol = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The column of each worker's own probability for the answer.",
+        rich_help_panel=PANEL,
     ),
 ]
 WorkerFromFile = Annotated[
@@ -77,7 +102,9 @@ Gold = Annotated[
 ]
 Roster = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="The workers: worker, and kind, group, price or capacity."),
+    typer.Option(
+        metavar="FILE", help="The workers: worker, kind, group, price, capacity, aliases."
+    ),
 ]
 Predictions = Annotated[
     Path | None,
@@ -85,6 +112,9 @@ Predictions = Annotated[
 ]
 Aggregator = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(AGGREGATORS)}.")]
 Price = Annotated[float | None, typer.Option(help="What one label costs, where no roster says.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace an output file even if it may hold someone's work.")
+]
 Currency = Annotated[
     str, typer.Option(metavar="SIGN", help="To show money with, such as $ or EUR.")
 ]
@@ -98,6 +128,9 @@ def _reading(
     worker_col: WorkerCol = None,
     label_col: LabelCol = None,
     wide: Wide = None,
+    counts: Counts = None,
+    classes: Classes = None,
+    confidence_col: ConfidenceCol = None,
     worker_from_file: WorkerFromFile = False,
     no_platform_gold: NoPlatformGold = False,
     excluded: Excluded = None,
@@ -109,6 +142,9 @@ def _reading(
         "worker_col": worker_col,
         "label_col": label_col,
         "wide": wide,
+        "counts": counts,
+        "classes": classes or None,
+        "confidence_col": confidence_col,
         "worker_from_file": worker_from_file,
         "platform_gold": not no_platform_gold,
     }

@@ -41,6 +41,11 @@ def reading_lines(campaign: Campaign) -> list[str]:
     )
     if not labelled.all():
         lines.append(f"No usable label for {counted(int((~labelled).sum()), 'more item')}.")
+    if joined := [f"{listing(texts, 4)} as {name!r}" for name, texts in campaign.joined.items()]:
+        more = f"; and those of {counted(len(joined) - 8, 'other class')}" * (len(joined) > 8)
+        lines.append(f"Spellings joined: {'; '.join(joined[:8])}{more}.")
+    if renamed := [f"{alias} is {name}" for alias, name in campaign.renamed.items()]:
+        lines.append(f"Workers matched to the roster: {listing(renamed, 8)}.".replace("'", ""))
     if table.gold is not None:
         known = counted(int((table.gold >= 0).sum()), "item")
         lines.append(f"Known answers (control tasks or --gold) for {known} inform the result.")

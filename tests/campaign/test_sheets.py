@@ -118,13 +118,6 @@ def test_free_text_is_past_the_limit_of_classes():
         read_labels(frame)
 
 
-@pytest.mark.parametrize("other", ["Yes", "yes ", "y es", "yes."])
-def test_lookalike_classes_are_warned_of(save, other):
-    with pytest.warns(UserWarning, match="differ only in case"):
-        table = read_labels(save("a.csv", f"item,worker,label\n1,a,yes\n1,b,{other}\n"))
-    assert set(table.classes) == {"yes", other}
-
-
 def test_an_accent_is_one_class_however_it_is_stored(save):
     table = read_labels(save("a.csv", "item,worker,label\n1,a,caf\u00e9\n1,b,cafe\u0301\n"))
     assert list(table.classes) == ["café"]

@@ -47,11 +47,11 @@ def test_a_missing_header(read, save, text):
         read(save("a.txt", text))
 
 
-def test_numbers_are_one_class_only_among_numbers(read):
+def test_a_number_is_one_class_however_it_ends(read):
     truth = pd.DataFrame({"item": ["a"], "truth": ["10.00"]})
     table = read(GOOD.assign(label=["1", "1.0", "10"] * 4), truth=truth).table
     assert (list(table.classes), table.truth[0]) == (["1", "10"], 1)
-    assert read(GOOD.assign(label=["1", "1.0", "x"] * 4)).table.n_classes == 3
+    assert read(GOOD.assign(label=["1", "1.0", "x"] * 4)).table.n_classes == 2
 
 
 def test_ids_are_normalised(read):

@@ -96,3 +96,31 @@ def test_a_predicted_class_that_no_worker_chose_is_added(folder):
 def test_bad_predictions_are_named_with_their_row(folder, text, message):
     with pytest.raises(InputError, match=rf"predictions\.csv: .*{message}"):
         folder(predictions=text)
+
+
+def test_aliases_are_the_same_worker(read, folder):
+    frame = pd.DataFrame({"item": [1, 1, 2, 2], "worker": ["7", "8", "ann", "x@y"], "label": "a"})
+    roster = pd.DataFrame({"worker": ["ann", "bob"], "aliases": ["7  x@y", 8]})
+    found = read(frame, roster=roster)
+    assert (found.said, found.dropped) == (["1 ann a", "1 bob a", "2 ann a"], {"repeated": 1})
+    assert read(frame, roster=roster, exclude_workers="8").dropped["excluded"] == 1
+    with pytest.raises(InputError, match="alias '7' stands for two workers"):
+        folder(workers="worker,aliases\nann,7\nbob,6 7\n")
+
+
+def test_ids_are_matched_by_whom_their_tasks_were_requested_from(read, save):
+    def task(n, asked, who):
+        result = [{"type": "choices", "from_name": "q", "value": {"choices": ["a"]}}]
+        annotations = [{"id": n, "completed_by": who, "result": result}]
+        return {"data": {"item": n}, "meta": {"requested_from": asked}, "annotations": annotations}
+
+    done = [("lee", 1), ("lee", 1), ("lee", 2), ("crowd", 3), ("crowd", 4), ("kim", 5)]
+    roster = pd.DataFrame(
+        {"worker": ["lee", "crowd", "kim"], "kind": ["expert", "pool", ""], "aliases": ["", "", 9]}
+    )
+    found = read(save("a.json", [task(n, *pair) for n, pair in enumerate(done)]), roster=roster)
+    assert [row.split()[1] for row in found.said] == ["lee", "lee", "2", "crowd", "crowd", "5"]
+    header = "HITId,WorkerId,AssignmentStatus,Input.item,Input.requested_from,Answer.q\n"
+    text = header + "H,A1,Approved,i,lee,a\nJ,A2,Approved,i,crowd,b\n"
+    found = read(save("a.csv", text), roster=roster)
+    assert (found.said, found.table.inputs) == (["i crowd b", "i lee a"], None)

@@ -4,6 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from crowd_env.errors import InputError, unknown
 from crowd_env.labels.columns import ITEM, LABEL, WORKER
 from crowd_env.labels.datasets.catalogue import CATALOGUE, download
@@ -31,8 +33,8 @@ def load_dataset(name: str | os.PathLike[str]) -> LabelTable:
         sheet = read_sheet(folder / "label.csv", lambda cell: any(r.knows(cell) for r in roles))
         sheet = sheet.apply(as_ids)
         for name in LABEL.candidates(sheet.columns):
-            label, classes = index_classes(sheet[name])
-            sheet[name] = classes[label]
+            label, classes, _ = index_classes(sheet[name])
+            sheet[name] = np.append(classes, "")[label]
         table = table_from_frame(sheet)
     if (folder / "truth.csv").exists():
         answers = read_answers(folder / "truth.csv")

@@ -13,6 +13,8 @@ from types import ModuleType
 import pandas as pd
 
 from crowd_env.errors import InputError
+from crowd_env.labels.columns import named
+from crowd_env.labels.confidence import read_confidence
 from crowd_env.labels.plausibility import refuse_structures
 from crowd_env.labels.readers import (
     appen,
@@ -47,11 +49,19 @@ def read_export(source: Source, choices: Choices, worker: str = "") -> Export:
             sheet, choices = reader.unpacked(sheet, choices)
         prefixes = getattr(reader, "PREFIXES", rules.Prefixes())
         sheet, choices = rules.apply(sheet, choices, prefixes, worker, notes)
+        confidence = None
+        taken = named([*choices.items, str(choices.label_col)], "confidence")
+        if choices.confidence_col is not None or (reader is long and not taken):
+            confidence = read_confidence(sheet, choices.confidence_col, notes)
+        if confidence is not None:
+            sheet = sheet.drop(columns=confidence.name)
         export: Export = reader.read(sheet, choices)
         refuse_structures(export.rows["label"], export.columns.get("label", str(choices.wide)))
     notes += [*export.warnings, *rules.sheet_warnings(sheet, export, prefixes)]
     columns = {**export.columns, **({"worker": "its name"} if choices.worker_from_file else {})}
     rows = export.rows
+    if confidence is not None:
+        rows, columns["confidence"] = rows.assign(confidence=confidence), str(confidence.name)
     if not choices.platform_gold:
         rows = rows.drop(columns="gold", errors="ignore")
     warnings = [f"{name}: {note}" for note in notes]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowd_env.checks import flag
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import chosen, name_key, named, offered, only
+from crowd_env.labels.columns import ASSIGNEE, chosen, name_key, named, offered, only
 from crowd_env.labels.items import item_ids
 from crowd_env.labels.patterns import slots
 from crowd_env.labels.sheet import as_ids
@@ -27,15 +27,26 @@ class Choices:
     wide: str | None = None
     worker_from_file: bool = False
     platform_gold: bool = True
+    classes: Sequence[str] | None = None
+    confidence_col: str | None = None
+    counts: str | None = None
 
     def __post_init__(self) -> None:
         flag("worker_from_file", self.worker_from_file)
         flag("platform_gold", self.platform_gold)
-        for name in ("worker_col", "label_col", "wide"):
+        for name in ("worker_col", "label_col", "wide", "confidence_col", "counts"):
             if isinstance(getattr(self, name), list | tuple):
                 raise InputError(f"{name} is one name. For several columns, use a * in it.")
             if getattr(self, name) is not None:
                 vars(self)[name] = str(getattr(self, name))  # a frame's columns may be numbers
+        if self.classes is not None:
+            given = (
+                list(self.classes) if pd.api.types.is_list_like(self.classes) else [self.classes]
+            )
+            names = as_ids(pd.Series(given, dtype=object)).unique().tolist()
+            if not names or "" in names:
+                raise InputError("--class is empty. Give the name of each class.")
+            vars(self)["classes"] = names
 
     @property
     def items(self) -> tuple[str, ...]:
@@ -63,8 +74,9 @@ class Export:
     platform: str
     rows: pd.DataFrame
     """Text columns `worker` and `label`, and `task`, a position in `tasks`. Where the format has
-    them: `reason` to leave the row out, `gold`, the platform's id of the `answer`, and a `version`
-    that sorts a later download of that answer after an earlier one."""
+    them: `reason` to leave the row out, `gold`, the platform's id of the `answer`, a `version` that
+    sorts a later download of that answer after an earlier one, whom it was `requested` from, and
+    the number `confidence`."""
     tasks: pd.DataFrame
     """The input columns, indexed by the task's id."""
     own_ids: bool
@@ -174,6 +186,9 @@ def platform_export(
             "each answer and its worker's id, name the column with --worker-col, or give "
             "--worker-from-file if each file is one worker's."
         )
+    if requested := next((name for name in sheet if name.endswith(ASSIGNEE)), None):
+        rows = {**rows, "requested": as_ids(sheet[requested])}
+        inputs = {column: name for column, name in inputs.items() if column != requested}
     own = _own_ids(sheet, inputs, choices.items)
     declared = None if own else _partly_declared(sheet, inputs)
     kept = {

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import chosen, named, only
+from crowd_env.labels.columns import ASSIGNEE, chosen, named, only
 from crowd_env.labels.nested import cell_text, choice_text, single_choice
 from crowd_env.labels.readers.export import Choices, Export, fingerprints, platform_export, prefixed
 from crowd_env.labels.readers.rules import Prefixes
@@ -39,6 +39,7 @@ def as_sheet(tasks: pd.DataFrame) -> pd.DataFrame:
         rows = [
             {"id": cell_text(place + 1 if task.get("id") is None else task["id"]), **row}
             | {f"data.{key}": cell_text(value) for key, value in (task.get("data") or {}).items()}
+            | _assignee(task.get("meta"))
             for place, task in enumerate(records)
             for row in list(map(_row, task.get("annotations") or [])) or [{"reason": NO_ROW}]
         ]
@@ -49,6 +50,11 @@ def as_sheet(tasks: pd.DataFrame) -> pd.DataFrame:
     sheet = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
     sheet = sheet.reindex(columns=[*FIELDS, *sheet.columns.drop(FIELDS, errors="ignore")])
     return sheet.astype(object).where(sheet.notna(), "").astype("str")
+
+
+def _assignee(meta: Any) -> dict[str, str]:
+    given = isinstance(meta, dict) and ASSIGNEE in meta
+    return {f"meta.{ASSIGNEE}": cell_text(meta[ASSIGNEE])} if given else {}
 
 
 def picks(value: Record) -> list[str]:

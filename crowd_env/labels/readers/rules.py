@@ -35,12 +35,13 @@ def apply(
     columns = _Columns(sheet)
     items = tuple(columns.resolve(name, prefixes.input, "--item-col") for name in choices.items)
     columns.opened.clear()  # a cell that holds the item's id is still one of its inputs
-    who, label, wide = (
+    who, label, wide, sure = (
         None if name is None else columns.resolve(name, prefix, flag)
         for name, prefix, flag in [
             (choices.worker_col, prefixes.input, "--worker-col"),
             (choices.label_col, prefixes.answer, "--label-col"),
             (choices.wide, "", "--wide"),
+            (choices.confidence_col, prefixes.answer, "--confidence-col"),
         ]
     )
     if columns.added:
@@ -56,7 +57,11 @@ def apply(
         )
     if choices.worker_from_file:
         sheet, who = sheet.assign(**{FILE_NAME: worker}), FILE_NAME
-    return sheet, replace(choices, item_col=items, worker_col=who, label_col=label, wide=wide)
+    if sure and not named(sheet.columns, sure):
+        sure = named(sheet.columns, prefixes.answer + sure) or sure
+    return sheet, replace(
+        choices, item_col=items, worker_col=who, label_col=label, wide=wide, confidence_col=sure
+    )
 
 
 class _Columns:

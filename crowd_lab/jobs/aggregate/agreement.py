@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowd_env.labels.agreement import alpha
 from crowd_env.labels.table import LabelTable
 
 MIN_CORRELATION = 0.5  # the mean over a group's pairs
@@ -11,22 +12,9 @@ MIN_SHARED_ERRORS = 5  # or one slip in common would be a perfect correlation
 
 
 def krippendorff_alpha(table: LabelTable) -> float | None:
-    """Alpha for nominal classes: 1 - observed / expected disagreement (Krippendorff 2011).
-
-    Items may have any number of answers; those with one are left out. It is None, being undefined,
-    where the other items have no answers or only one class.
-    """
-    per_item = np.bincount(table.item, minlength=table.n_items)
-    pairable = per_item[table.item] > 1
-    item, label = table.item[pairable].astype(np.int64), table.label[pairable]
-    n = len(label)
-    expected = n * n - np.square(np.bincount(label).astype(float)).sum()
-    if expected == 0:
-        return None
-    cells, counts = np.unique(item * table.n_classes + label, return_counts=True)
-    answers = per_item[cells // table.n_classes]
-    observed = (counts * (answers - counts) / (answers - 1)).sum()
-    return float(1 - (n - 1) * observed / expected)
+    """Alpha for nominal classes, or None where it is undefined."""
+    found = alpha(table.item, table.label)
+    return None if np.isnan(found) else found
 
 
 class CorrelatedGroup(NamedTuple):

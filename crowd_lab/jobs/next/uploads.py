@@ -1,21 +1,24 @@
 """A batch as a file that a platform takes."""
 
 import contextlib
+import glob
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from crowd_env.errors import InputError
+from crowd_env.labels.columns import ASSIGNEE
 from crowd_env.labels.nested import cell_text
+from crowd_env.labels.sheet import read_sheet
 from crowd_env.labels.table import LabelTable
-from crowd_lab.reporting.sheets import as_csv
+from crowd_lab.jobs.overwriting import protect
+from crowd_lab.reporting.sheets import as_csv, check_output, write_text
 from crowd_policies.voi.batch import Requests
-
-ASSIGNEE = "requested_from"  # names a task's worker, for `--pending`
 
 
 def tasks(table: LabelTable, items: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
@@ -70,6 +73,10 @@ UPLOADS = {
 }
 
 
+def _in_file_name(worker: str) -> str:
+    return re.sub(r"[^\w.@-]", "_", worker)[:60]
+
+
 def upload_files(
     table: LabelTable, requests: Requests, upload: Upload, path: Path | None
 ) -> dict[Path | None, pd.DataFrame]:
@@ -79,7 +86,7 @@ def upload_files(
     files: dict[Path | None, pd.DataFrame] = {}
     taken = set[str]()  # in one letter case, as some file systems have them
     for worker, own in pd.DataFrame(requests._asdict()).groupby("worker"):
-        name = re.sub(r"[^\w.@-]", "_", table.worker_ids[worker])[:60]
+        name = _in_file_name(table.worker_ids[worker])
         while name.casefold() in taken:
             name += f"-{len(taken)}"
         taken.add(name.casefold())
@@ -87,3 +94,50 @@ def upload_files(
         rows[ASSIGNEE] = table.worker_ids[worker]
         files[path.with_name(f"{path.stem}-{name}{upload.suffix}")] = rows
     return files
+
+
+def _earlier_uploads(path: Path) -> list[Path]:
+    """The files that an earlier batch with this name left: `path`, and each worker's."""
+    found = []
+    for file in sorted(path.parent.glob(f"{glob.escape(path.stem)}-*{path.suffix.lower()}")):
+        with contextlib.suppress(InputError, LookupError, UnicodeError, OSError):
+            sheet = read_sheet(file, lambda name: name in ("item", ASSIGNEE))
+            own = f"{path.stem}-{_in_file_name(sheet[ASSIGNEE].iloc[0])}"
+            if "item" in sheet and re.fullmatch(rf"{re.escape(own)}(-\d+)*", file.stem):
+                found.append(file)
+    return found + [path] * path.is_file()
+
+
+def check_uploads(
+    table: LabelTable,
+    requests: Requests,
+    upload: Upload,
+    path: Path | None,
+    inputs: Sequence[Path | None],
+    force: bool = False,
+) -> tuple[dict[Path | None, pd.DataFrame], list[Path]]:
+    """The tasks by file, and the earlier uploads to remove. Each of those files may be replaced."""
+    files = upload_files(table, requests, upload, path)
+    earlier = [] if path is None else _earlier_uploads(path)
+    for file in dict.fromkeys([*files, *earlier]):
+        check_output(file, inputs, (upload.suffix,))
+        protect(file, "upload", table, force)
+    return files, earlier
+
+
+def write_uploads(
+    table: LabelTable,
+    requests: Requests,
+    upload: Upload,
+    path: Path | None,
+    inputs: Sequence[Path | None],
+    force: bool = False,
+) -> dict[Path | None, int]:
+    """Write the uploads in place of an earlier batch's, and count each file's tasks."""
+    files, earlier = check_uploads(table, requests, upload, path, inputs, force)
+    for file, rows in files.items():
+        write_text(upload.text(rows), file)
+    for old in earlier:
+        if not any(file and file.is_file() and old.samefile(file) for file in files):
+            old.unlink()
+    return {file: len(rows) for file, rows in files.items()}

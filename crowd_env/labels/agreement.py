@@ -1,0 +1,22 @@
+"""How far workers agree."""
+
+import numpy as np
+
+
+def alpha(item: np.ndarray, label: np.ndarray) -> float:
+    """Alpha for nominal classes: 1 - observed / expected disagreement (Krippendorff 2011).
+
+    Items may have any number of answers; those with one are left out. It is NaN, being undefined,
+    where the other items have no answers or only one class.
+    """
+    per_item = np.bincount(item)
+    pairable = per_item[item] > 1
+    item, label = item[pairable].astype(np.int64), label[pairable]
+    n, totals = len(label), np.bincount(label).astype(float)
+    expected = n * n - np.square(totals).sum()
+    if expected == 0:
+        return np.nan
+    cells, counts = np.unique(item * len(totals) + label, return_counts=True)
+    answers = per_item[cells // len(totals)]
+    observed = (counts * (answers - counts) / (answers - 1)).sum()
+    return float(1 - (n - 1) * observed / expected)

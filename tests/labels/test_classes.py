@@ -1,0 +1,118 @@
+"""Answers as judges give them: spellings, declared classes, strays, confidence and losses."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crowd_env import InputError, load_dataset
+from crowd_env.labels.losses import read_loss
+from crowd_env.labels.read import read_campaign
+from crowd_env.labels.readers.export import Choices
+from crowd_env.labels.spelling import class_key
+
+
+def panel(*items):
+    """A long table from each item's answers, by the workers u, v, w and x."""
+    rows = [(n, w, a) for n, answers in enumerate(items) for w, a in zip("uvwx", answers)]
+    return pd.DataFrame(rows, columns=["item", "worker", "label"])
+
+
+MARKUP = ["{}", " {}\n", "**{}**", "*{}*", "{}.", '"{}"', "`{}`", "[[{}]]", "({})", "<a>{}</a>"]
+MARKUP += ["\\boxed{{{}}}", "${}$", "{}!", "_{}_", "\u201c{}\u201d"]
+DISTINCT = ["1", "-1", ".1", "01", "10", "1 0", "<1", ">1", "C", "C++", "C#", "C-", "A>B", "A>>B"]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.sampled_from(DISTINCT), st.lists(st.sampled_from(MARKUP), max_size=3))
+def test_markup_hides_no_class_and_makes_none(word, layers):
+    text = word.swapcase()
+    for layer in layers:
+        text = layer.format(text) if word[0] not in "<>" or "<" not in layer else text
+    assert [name for name in DISTINCT if class_key(name) == class_key(text)] == [word]
+
+
+def test_signs_alone_stay_apart():
+    signs = ["*", "**", "***", "+", "-", "?", ":)", ":(", "A", "A*"]
+    assert len(set(map(class_key, signs))) == len(signs)
+
+
+def test_a_class_is_named_by_its_plainest_spelling(read):
+    frame = panel(["Yes.", "Yes.", "yes"], ["**No**", "No.", "No."], ["not_sure", "Not sure"] * 2)
+    gold = pd.DataFrame({"item": [0], "truth": "YES"})
+    table = read(frame, gold=gold).table
+    assert (list(table.classes), list(table.gold)) == (["No", "not_sure", "yes"], [2, -1, -1])
+    assert read_campaign(frame, Choices()).joined["No"] == ["**No**", "No."]
+
+
+def test_declared_classes(read):
+    frame = panel(["a", "A", "B."], ["b", "oops", ""])
+    found = read(frame, classes=["a", "A", "b", "c"])
+    assert found.said == ["0 u a", "0 v A", "0 w b", "1 u b"]
+    assert found.dropped == {"empty": 1, "other_answer": 1}
+    assert list(found.table.classes) == ["A", "a", "b", "c"]
+    assert (
+        "class 'c', which classes names. The answers that are left out are 'oops'" in found.warnings
+    )
+    with pytest.raises(InputError, match=r"No answer has the class '0', '1'.*'a'"):
+        read(frame, classes=[0, 1])
+
+
+def test_every_row_is_accounted_for():
+    frame = pd.concat([panel(["a", "B."], ["", "oops"]), panel(["oops"])])
+    campaign = read_campaign(frame, Choices(classes=["a", "b"]))
+    assert campaign.rows[["item", "worker", "label", "reason"]].to_numpy().tolist() == [
+        [0, "u", "a", ""],
+        [0, "v", "b", ""],
+        [1, "u", "", "empty"],
+        [1, "v", "oops", "other_answer"],
+        [0, "u", "oops", "other_answer"],
+    ]
+    assert list(campaign.bought) == [3, 1]
+
+
+def test_confidence_follows_its_answer(read, save):
+    text = "item;worker;label;Confidence;p\n1;u;a;0,5;1\n1;v;;0,1;1\n2;u;b;;7\n2;v;b;1;1\n"
+    path = save("label.csv", text)
+    for table in (
+        read(path).table,
+        load_dataset(save("label.csv", text.replace("0,", "0.")).parent),
+    ):
+        np.testing.assert_equal(table.confidence, [0.5, np.nan, 1])
+    np.testing.assert_equal(read_campaign(table, Choices()).table.confidence, [0.5, np.nan, 1])
+    with pytest.raises(InputError, match="Row 4 has the confidence '7' under 'p'"):
+        read(path, confidence_col="p")
+    found = read(panel("ab", "ab").assign(confidence=[1, 2, 3, 5]))
+    assert found.table.confidence is None and "Row 2 has the confidence '2'" in found.warnings
+
+
+def test_items_with_a_prediction_and_no_answer():
+    items = pd.DataFrame({"item": [*"0123"]})
+    predictions = pd.DataFrame({"item": [2], "a": 0.25, "b": 0.75})
+    campaign = read_campaign(panel("ab"), Choices(), items=items, predictions=predictions)
+    assert list(campaign.labelled().item_ids) == ["0"]
+    assert list(campaign.labelled(unanswered=True).predictions[1]) == [0.25, 0.75]
+
+
+def test_a_loss_table_is_put_in_the_order_of_the_classes(save):
+    path = save("loss.csv", "Costs\nTruth;spam;other;Ham\nspam;0;3;0,5\nother;1;0;1\nham;10;3;0\n")
+    assert read_loss(str(path), ["ham", "spam"]).matrix.tolist() == [[0, 10], [0.5, 0]]
+    frame = pd.DataFrame({"truth": [1, 0], 0: [2, 0], 1: [0, 3]})
+    assert read_loss(frame, [0, 1]).matrix.tolist() == [[0, 3], [2, 0]]
+    assert read_loss("balanced", [0, 1]).balanced
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("truth,a,b\na,0,1\n", "'b' has no rows"),
+        ("truth,a\na,0\nb,1\n", "'b' has no columns"),
+        ("truth,a,b\na,0,1\nb,1,0\nb,2,0\n", "'b' has 2 rows"),
+        ("truth,a,b\na,0,-1\nb,1,0\n", "Row 2 has the loss '-1' under 'b'"),
+        ("truth,a,b\na,0,1\nb,,0\n", "Row 3 has the loss '' under 'a'"),
+    ],
+)
+def test_a_bad_loss_table(save, text, message):
+    with pytest.raises(InputError, match=message):
+        read_loss(save("loss.csv", text), ["a", "b"])
