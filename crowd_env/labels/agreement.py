@@ -16,7 +16,11 @@ def alpha(item: np.ndarray, label: np.ndarray) -> float:
     expected = n * n - np.square(totals).sum()
     if expected == 0:
         return np.nan
-    cells, counts = np.unique(item * len(totals) + label, return_counts=True)
-    answers = per_item[cells // len(totals)]
-    observed = (counts * (answers - counts) / (answers - 1)).sum()
+    cells = item * len(totals) + label
+    if len(per_item) * len(totals) <= 4 * n:  # counting is faster than sorting
+        alike = np.bincount(cells)[cells]
+    else:
+        _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
+        alike = counts[cell]
+    observed = ((per_item[item] - alike) / (per_item[item] - 1)).sum()
     return float(1 - (n - 1) * observed / expected)

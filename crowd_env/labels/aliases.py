@@ -1,6 +1,7 @@
-"""Which of a platform's worker ids are the workers of a roster."""
+"""Which worker ids are one worker, and which worker of the roster that is."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -11,14 +12,18 @@ from crowd_env.labels.roster import declared_aliases
 from crowd_env.labels.sheet import as_ids
 
 
-def with_roster_names(
-    exports: Sequence[Export], listed: pd.DataFrame, apart: Collection[str]
+def with_one_name_each(
+    exports: Sequence[Export], listed: pd.DataFrame | None, excluded: Collection[str]
 ) -> tuple[list[Export], dict[str, str]]:
-    """`exports` with the roster's names for its workers, and the name of each id that changed."""
-    names = declared_aliases(listed).to_dict()
-    if asked := [export.rows for export in exports if "requested" in export.rows]:
+    """`exports` with one name for each worker, the roster's if any, and the ids that changed."""
+    names = {} if listed is None else declared_aliases(listed).to_dict()
+    wanted = {name: name for name in [*excluded, *(() if listed is None else listed.index)]} | names
+    names |= _persons(exports, wanted)
+    asked = [export.rows for export in exports if "requested" in export.rows]
+    if asked and listed is not None:
         rows = pd.concat(asked)
-        names |= _requested(rows.assign(worker=as_ids(rows["worker"])), listed, [*names, *apart])
+        rows["worker"] = as_ids(rows["worker"])
+        names |= _requested(rows, listed, [*names, *excluded])
     if not names:
         return list(exports), {}
     renamed, used = [], dict[str, str]()
@@ -28,6 +33,29 @@ def with_roster_names(
         workers = pd.Index([names.get(name, name) for name in ids], dtype="str")[codes]
         renamed.append(replace(export, rows=export.rows.assign(worker=workers)))
     return renamed, used
+
+
+def _persons(exports: Sequence[Export], wanted: Mapping[str, str]) -> dict[str, str]:
+    """One name for the ids that a platform gives one person.
+
+    It is the one that the user has used. Ids that the user tells apart stay so, and so does an only
+    id.
+    """
+    groups = defaultdict(set)
+    for export in exports:
+        for name, person in export.persons.items():
+            groups[person].add(name)
+    seen = (
+        {n for export in exports for n in distinct(export.rows["worker"])[1]} if groups else set()
+    )
+    found = {}
+    for person, others in groups.items():
+        ids = others | {person}
+        used = {wanted[name] for name in ids if name in wanted}
+        if len(used) == 1 or (not used and len(ids & seen) > 1):
+            target = next(iter(used), person)
+            found |= dict.fromkeys(ids - {target}, target)
+    return found
 
 
 def _requested(rows: pd.DataFrame, listed: pd.DataFrame, apart: Collection[str]) -> dict[str, str]:

@@ -13,10 +13,12 @@ from crowd_env.labels.frames import check_sizes
 from crowd_env.labels.identity import item_inputs, item_names
 from crowd_env.labels.known import with_answers
 from crowd_env.labels.plausibility import outvoted_gold
+from crowd_env.labels.readers import long
 from crowd_env.labels.readers.export import Export, distinct
 from crowd_env.labels.spelling import EMPTY, OTHER, index_classes
 from crowd_env.labels.table import LabelTable, index_ids
 
+UNUSED = "No answer has"
 Coded = tuple[np.ndarray, np.ndarray]  # indices, and the names that they stand for
 
 
@@ -53,9 +55,9 @@ class Campaign:
         if unanswered and table.gold is not None:
             kept |= table.gold >= 0
         if not kept.any():
-            raise InputError(
-                f"The table is empty: {self.account()}. Give a file with at least one usable label."
-            )
+            fix = next((text for text in self.warnings if text.startswith(UNUSED)), None)
+            fix = fix or "Give a file with at least one usable label."
+            raise InputError(f"The table is empty: {self.account()}. {fix}")
         if kept.all():
             return table
         gold, truth = (None if old is None else old[kept] for old in (table.gold, table.truth))
@@ -188,11 +190,9 @@ def _unused_classes(classes: np.ndarray, label: np.ndarray, answers: pd.Series) 
     if not len(label) or not len(unused):
         return []
     others = answers[label == OTHER].value_counts().index
-    message = f"No answer has the class {listing(unused, 6)}, which --class names."
+    message = f"{UNUSED} the class {listing(unused, 6)}, which --class names."
     if len(others):
         message += f" The answers that are left out are {listing(others, 6)}."
-    if len(unused) == len(classes):
-        raise InputError(f"{message} Name the classes as the answers spell them.")
     return [message]
 
 
@@ -255,7 +255,8 @@ def _mismatches(exports: Sequence[Export], items: Sequence[np.ndarray]) -> list[
     """Signs that the files are not uploads of one job."""
     uploads = [(e, item) for e, item in zip(exports, items) if len(e.rows)]
     found = []
-    questions = {e.columns["label"].lower() for e, _ in uploads if "reason" in e.rows}
+    asked = (e.columns.get("label") for e, _ in uploads if e.platform != long.PLATFORM)
+    questions = {name.lower() for name in asked if name}
     if len(questions) > 1:
         found.append(f"The files answer {listing(sorted(questions))}, taken as one question.")
     if len(uploads) > 1 and not all(e.own_ids for e, _ in uploads):

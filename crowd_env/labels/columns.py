@@ -110,5 +110,12 @@ LABEL = Role(
     ("label answer response annotation rating judgment judgement vote choice", "class category"),
 )
 TRUTH = Role("truth", ("truth", "gold goldlabel truelabel groundtruth", "label answer class"))
+QUESTION = Role(
+    "question",
+    (
+        "question questionid questionname questiontext criterion criteria aspect dimension "
+        "attribute metric field task taskname tasktype",
+    ),
+)
 COUNT = Role("count", ("count",))
 ASSIGNEE = "requested_from"  # in our uploads, the worker whom a task is for

@@ -17,7 +17,8 @@ def check_sizes(n_items: int, n_classes: int) -> None:
     if n_classes > MAX_CLASSES:
         raise InputError(
             f"The labels have {n_classes:,} different values, past the limit of {MAX_CLASSES:,} "
-            "classes. Check that the label column holds classes and not free text."
+            "classes. Check that the label column holds classes and not free text, or name the "
+            "classes with --class."
         )
 
 

@@ -1,13 +1,16 @@
 """Which tasks are the same item. A platform gives an item a new task id with every upload."""
 
-from collections import defaultdict
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing, name_key
+from crowd_env.labels.nested import cell_text, parsed
 from crowd_env.labels.readers.export import Export
 from crowd_env.labels.sheet import as_ids
 
@@ -15,6 +18,7 @@ Inputs = tuple[str, ...]
 
 UPLOADED = r"^(?:https?://[^/]+)?(/data/upload/\d+/)[0-9a-f]{8}-"
 """What Label Studio puts before the name of an uploaded file: its project, and a random prefix."""
+NEARLY_ALL = 0.8
 
 
 def item_names(exports: Sequence[Export], warnings: list[str]) -> list[pd.Index]:
@@ -23,8 +27,10 @@ def item_names(exports: Sequence[Export], warnings: list[str]) -> list[pd.Index]
     The user's own ids stand. Any other task is the item with the same inputs, which is named
     after its first task. Equal rows of one upload were meant as different items, and stay so.
     """
+    _check_row_numbers([export for export in exports if export.numbered])
     if all(export.own_ids for export in exports):
         return [export.tasks.index for export in exports]
+    exports = _without_changed_inputs(exports)
     key = _key_columns(exports)
     names = _Names()
     for export in exports:
@@ -54,6 +60,59 @@ def item_names(exports: Sequence[Export], warnings: list[str]) -> list[pd.Index]
             "different items. If they are the same, name an id column with --item-col."
         )
     return found
+
+
+def _check_row_numbers(exports: Sequence[Export]) -> None:
+    """Refuse to join files by their rows, unless they are other workers' copies of one list."""
+    workers: set[str] = set()
+    for first, other in itertools.pairwise(exports):
+        workers.update(first.rows["worker"].unique())
+        common = sorted(_columns(first) & _columns(other))
+        if (
+            len(first.tasks) != len(other.tasks)
+            or other.rows["worker"].isin(workers).any()
+            or (common and not any(_inputs(first, [n]) == _inputs(other, [n]) for n in common))
+        ):
+            raise InputError(
+                f"{first.source} and {other.source} have no column of item ids, and their rows may "
+                "be different items. Name a column that identifies an item with --item-col."
+            )
+
+
+def _without_changed_inputs(exports: Sequence[Export]) -> list[Export]:
+    """`exports` without the inputs that changed between two downloads of one project.
+
+    Ids alone do not show one project, since many count from 1. Other inputs must tell the common
+    tasks apart, and nearly all of their answers must be in both downloads.
+    """
+    keyed = [export for export in exports if not export.own_ids and _columns(export)]
+    changed: set[str] = set()
+    first_in: dict[str, int] = {}
+    for place, export in enumerate(keyed if len(keyed) > 1 else []):
+        ids = export.tasks.index.drop_duplicates(keep=False)
+        earlier = Counter(first_in.setdefault(task, place) for task in ids)
+        del earlier[place]
+        if not earlier:
+            continue
+        pair = keyed[earlier.most_common(1)[0][0]], export
+        common = ids.intersection(pair[0].tasks.index.drop_duplicates(keep=False))
+        old, new = (replace(export, tasks=export.tasks.loc[common]) for export in pair)
+        same = [n for n in _columns(old) & _columns(new) if _inputs(old, [n]) == _inputs(new, [n])]
+        differing = (_columns(old) | _columns(new)) - set(same)
+        if differing and len(set(_inputs(old, same))) >= NEARLY_ALL * len(common):
+            before, after = (_answers(export, common) for export in pair)
+            if len(before & after) >= NEARLY_ALL * min(len(before), len(after)) > 0:
+                changed |= differing
+    return [
+        replace(e, tasks=e.tasks[[name for name in e.tasks if name_key(name) not in changed]])
+        for e in exports
+    ]
+
+
+def _answers(export: Export, tasks: pd.Index) -> set[tuple[str, ...]]:
+    rows = export.rows.assign(task=export.tasks.index[export.rows["task"]])
+    rows = rows[rows["task"].isin(tasks) & (rows["label"] != "")]
+    return set(zip(rows["task"], rows["worker"], rows["label"]))
 
 
 def _split_items(exports: Sequence[Export], names: Sequence[pd.Index], key: list[str]) -> list[str]:
@@ -137,7 +196,13 @@ def _key_columns(exports: Sequence[Export]) -> list[str]:
 def _inputs(export: Export, key: list[str]) -> list[Inputs]:
     columns = {name_key(name): name for name in export.tasks.columns}
     texts = (export.tasks[columns[name]].str.replace("\r\n", "\n") for name in key)
-    return list(zip(*(_file_names(as_ids(text)).tolist() for text in texts)))
+    return list(zip(*(_file_names(_canonical(as_ids(text))).tolist() for text in texts)))
+
+
+def _canonical(cells: pd.Series) -> pd.Series:
+    """Lists and objects in one spelling: each export has its own spacing and order of keys."""
+    is_nested = cells.str.startswith(("[", "{")).any()
+    return cells.map(lambda text: cell_text(parsed(text))) if is_nested else cells
 
 
 def _file_names(paths: pd.Series) -> pd.Series:

@@ -1,5 +1,6 @@
 """Tables with one row per item: the list of items, their right answers, their features."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,8 +8,11 @@ import pandas as pd
 
 from crowd_env.checks import MAX_ITEMS, within_limit
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import ITEM, TRUTH, Role, listing, named
+from crowd_env.labels.columns import ITEM, TRUTH, Role, listing, named, only
 from crowd_env.labels.sheet import Source, as_ids, as_numbers, read_sheet, reading
+
+ROW_NUMBER = "the row's number"
+LIKE_AN_ID = re.compile(r"(?i:(.*[ _.-])?(id|idx|index|no|nr|number|key)|column 1|#)|.*[a-z]I[Dd]")
 
 
 def item_columns(columns: pd.Index, names: Sequence[str]) -> list[str]:
@@ -17,8 +21,18 @@ def item_columns(columns: pd.Index, names: Sequence[str]) -> list[str]:
     return found or [ITEM.find(columns, None, "--item-col")]
 
 
+def own_id_column(sheet: pd.DataFrame) -> list[str]:
+    """Where each row is an item: the column of its id, or none if the row's number has to serve."""
+    if ITEM.candidates(sheet.columns):
+        return item_columns(sheet.columns, ())
+    found = [name for name in sheet if LIKE_AN_ID.fullmatch(name) and sheet[name].is_unique]
+    return [only(found, "item", "--item-col")] if found else []
+
+
 def item_ids(parts: pd.DataFrame) -> pd.Series:
     """Each row's id. That of several columns is `a | b`, with a `|` in a cell written twice."""
+    if parts.columns.empty:
+        return pd.Series(range(1, len(parts) + 1), parts.index).astype("str")
     if len(parts.columns) == 1:
         return parts.iloc[:, 0]
     first, *rest = (cells.str.strip().str.replace("|", "||") for _, cells in parts.items())

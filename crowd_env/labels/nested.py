@@ -3,13 +3,19 @@
 import ast
 import contextlib
 import json
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 SEVERAL = "several_choices"
+TOKEN = re.compile(
+    r"""\barray\(|,\s*dtype=[^)]*\)|\)|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s,:)\[\]{}]+|\S)"""
+)
+JOINERS = ("|", ";", ",", "\n", " ")  # of a list within text, the likeliest first
 
 
 def cell_text(value: Any) -> str:
@@ -24,15 +30,24 @@ def _plain(value: Any) -> Any:
 
 
 def parsed(text: str) -> Any:
-    """The list or object in a cell, as JSON or as pandas saves one. Other text stays as it is."""
+    """The list or object in a cell, as JSON or as Python prints it. Other text stays as it is."""
     if text.lstrip().startswith(("[", "{")):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(text)
         refusals = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
         with contextlib.suppress(*refusals), warnings.catch_warnings(action="ignore"):
-            if isinstance(value := ast.literal_eval(text.strip()), list | dict):
+            if isinstance(value := ast.literal_eval(_as_python(text)), list | dict):
                 return value
     return text
+
+
+def _as_python(text: str) -> str:
+    """A value as NumPy prints it, `['a' 'b']` or `array(['a'], dtype=object)`, as Python would."""
+    tokens = [{"nan": "None"}.get(token, token) for token in TOKEN.findall(text) if token]
+    return "".join(
+        token + "," * (token not in "[{:," and after not in "]}:,")
+        for token, after in zip(tokens, [*tokens[1:], ","])
+    )
 
 
 def is_structure(text: str) -> bool:
@@ -60,6 +75,15 @@ def fields(cells: pd.Series) -> pd.DataFrame:
     return flat.fillna("").astype("str").set_axis(cells.index)
 
 
+def as_lists(cells: pd.Series) -> pd.Series:
+    """`cells` with a list in place of text such as `a,b,c`, unless they hold lists already."""
+    if not all(isinstance(parsed(text), str) for text in cells[cells != ""].head(20)):
+        return cells
+    joiner = next((mark for mark in JOINERS if cells.str.contains(mark, regex=False).any()), "|")
+    parts = cells.str.strip().str.removesuffix(joiner).str.split(joiner, regex=False)
+    return parts.map(lambda texts: cell_text([t.strip() for t in texts] if any(texts) else []))
+
+
 def choice_text(picks: Sequence[Any]) -> str:
     """The cell for the options that a worker picked: the one option, or a list of several."""
     return cell_text(list(picks) if len(picks) > 1 else picks[0] if picks else None)
@@ -67,10 +91,11 @@ def choice_text(picks: Sequence[Any]) -> str:
 
 def single_choice(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The label in each cell, which may list the picked options, and the reason to leave it out."""
-    labels, reasons = {}, {}
-    for text in cells.unique():
-        picks = parsed(text)
-        listed = isinstance(picks, list) and not any(isinstance(p, list | dict) for p in picks)
-        labels[text] = choice_text(picks[:1]) if listed else text
-        reasons[text] = SEVERAL if listed and len(picks) > 1 else ""
-    return cells.map(labels).astype("str"), cells.map(reasons).astype("str")
+    codes, texts = pd.factorize(cells)
+    labels, reasons = texts.tolist(), [""] * len(texts)
+    for place in np.flatnonzero(texts.astype("str").str.contains("[", regex=False)):
+        picks = parsed(labels[place])
+        if isinstance(picks, list) and not any(isinstance(p, list | dict) for p in picks):
+            labels[place], reasons[place] = choice_text(picks[:1]), SEVERAL * (len(picks) > 1)
+    label, reason = (pd.Index(found, dtype="str")[codes] for found in (labels, reasons))
+    return pd.Series(label, cells.index), pd.Series(reason, cells.index)

@@ -1,20 +1,57 @@
 """Column patterns. A slot is the text that `*` stands for, such as the 2 of `label_2`."""
 
+import fnmatch
 import re
 from collections.abc import Collection, Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import offered
+from crowd_env.labels.nested import choice_text
+from crowd_env.labels.spelling import class_key
 
 Slot = tuple[str, ...]
+UNTICKED = {"", "0", "false", "no", "off", "nan", "na"}
 
 
 def slots(pattern: str, columns: Iterable[str]) -> dict[str, Slot]:
     """The columns that match `pattern` in any letter case, each with its slot."""
     regex = re.compile("(.*)".join(map(re.escape, pattern.split("*"))), re.I | re.S)
     return {name: found.groups() for name in columns if (found := regex.fullmatch(name))}
+
+
+def slot_names(pattern: str, columns: Sequence[str]) -> list[str]:
+    """What tells `columns` apart: the text that `*` stands for, or else the whole name."""
+    found = ["".join(slot).strip() for slot in slots(pattern, columns).values()]
+    return found if all(found) and len(set(found)) == len(columns) else list(columns)
+
+
+def globbed(pattern: str, columns: Iterable[str]) -> list[str]:
+    """The columns that match a shell's pattern in any case, or else one of a list with commas."""
+    columns = list(columns)
+    for parts in ([pattern], pattern.strip("{}").split(",")):
+        regex = re.compile("|".join(fnmatch.translate(part.strip()) for part in parts), re.I)
+        if found := [name for name in columns if regex.match(name)]:
+            return found
+    return []
+
+
+def ticked(boxes: pd.DataFrame, options: Sequence[str]) -> pd.Series | None:
+    """Each row's picks as one cell, if the columns are tick boxes: each has one way to say yes."""
+    ticks = []
+    for _, cells in boxes.items():
+        marks = [text for text in cells.unique() if class_key(text) not in UNTICKED]
+        if len(set(map(class_key, marks))) > 1:
+            return None
+        ticks.append(cells.isin(marks).to_numpy())
+    packed = np.ascontiguousarray(np.packbits(np.column_stack(ticks), axis=1))
+    _, first, kind = np.unique(
+        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
+    )
+    picks = [choice_text([o for o, tick in zip(options, ticks) if tick[row]]) for row in first]
+    return pd.Series(pd.Index(picks, dtype="str")[kind], boxes.index)
 
 
 def _filled(pattern: str, slot: Slot) -> str:
@@ -44,11 +81,9 @@ def stacked(
     are stacked with them.
     """
     answers = slots(label, sheet.columns)
-    if not answers:
-        raise InputError(f"--label-col {label!r} matches none of {offered(sheet.columns)}.")
     column = {name.lower(): name for name in sheet}
     found = [s for s in answers.values() if all(_filled(p, s) in column for p in partners)]
-    if not partners or not found:
+    if not found:
         raise InputError(
             f"--label-col {label!r} matches {offered(answers)}, which pair with no column. Give "
             f"--item-col or --worker-col a pattern that the same text completes, among "

@@ -11,15 +11,15 @@ import pandas as pd
 
 from crowd_env.core.roster import POOL
 from crowd_env.errors import InputError
-from crowd_env.labels.aliases import with_roster_names
+from crowd_env.labels.aliases import with_one_name_each
 from crowd_env.labels.campaign import Campaign, combine
 from crowd_env.labels.columns import listing
 from crowd_env.labels.items import read_answers
 from crowd_env.labels.known import with_answers
 from crowd_env.labels.plausibility import outvoted_gold, table_warnings
 from crowd_env.labels.predictions import with_predictions
-from crowd_env.labels.readers import read_export
-from crowd_env.labels.readers.export import Choices, Export
+from crowd_env.labels.readers import read_exports
+from crowd_env.labels.readers.export import ANONYMOUS, Choices, Export
 from crowd_env.labels.roster import read_roster, with_listed_workers
 from crowd_env.labels.sheet import Source, as_ids, as_text, reading
 from crowd_env.labels.spelling import match_classes
@@ -99,10 +99,10 @@ def read_campaign(
     if choices.worker_from_file and choices.worker_col is not None:
         raise InputError("Give --worker-col or --worker-from-file, not both.")
     given = as_list(sources)
-    exports = [
-        _table_export(s) if isinstance(s, LabelTable) else read_export(s, choices, name)
-        for s, name in zip(given, _worker_names(given))
-    ]
+    exports: list[Export] = []
+    for source, name in zip(given, _worker_names(given)):
+        is_table = isinstance(source, LabelTable)
+        exports += [_table_export(source)] if is_table else read_exports(source, choices, name)
     if items is not None:
         rows = pd.DataFrame({"task": np.empty(0, np.int32), "worker": "", "label": ""})
         exports.insert(0, Export("item list", rows, items.set_index("item"), own_ids=True))
@@ -113,11 +113,13 @@ def read_campaign(
     excluded = as_ids(list(map(str, exclude_workers))).tolist()
     tables = [source for source in given if isinstance(source, LabelTable)]
     listed = _listed_workers(roster, tables)
+    if any(export.pooled for export in exports):
+        pool = read_roster(pd.DataFrame({"worker": [ANONYMOUS], "kind": "pool"}))
+        listed = pool if listed is None else listed.combine_first(pool).astype(pool.dtypes)
+        listed.loc[ANONYMOUS, "kind"] = POOL
     pools = [] if listed is None else listed.index[listed["kind"] == POOL].tolist()
-    renamed: dict[str, str] = {}
-    if listed is not None:
-        exports, renamed = with_roster_names(exports, listed, excluded)
-        excluded = [renamed.get(name, name) for name in excluded]
+    exports, renamed = with_one_name_each(exports, listed, excluded)
+    excluded = [renamed.get(name, name) for name in excluded]
     campaign = combine(exports, excluded, pools, choices.classes)
     unlisted = campaign.table.worker_ids.tolist()
     if truth is None and isinstance(sources, LabelTable) and sources.truth is not None:

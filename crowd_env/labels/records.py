@@ -1,19 +1,30 @@
 """A JSON or JSON Lines file as a list of records."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from crowd_env.errors import InputError
+from crowd_env.labels.columns import ITEM, LABEL, TRUTH, WORKER
 
+LINES = (".jsonl", ".ndjson")
 NOT_UTF8 = "The file is not UTF-8 text. Save it as UTF-8."
 EMPTY = "The file is empty. Check that it is the right one."
+
+ROLES = (ITEM, WORKER, LABEL, TRUTH)
 
 Record = dict[str, Any]
 
 
 def is_json(path: Path) -> bool:
-    return path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    """Whether a file's name says so, or it begins as JSON records do."""
+    if path.suffix.lower() in (".json", *LINES):
+        return True
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:', file.read(4096)))
 
 
 def read_records(path: Path) -> list[Record]:
@@ -36,7 +47,7 @@ def read_records(path: Path) -> list[Record]:
         ) from None
     if len(values) == 1 and isinstance(values[0], list):
         values = values[0]
-    elif len(values) == 1 and isinstance(values[0], dict) and path.suffix.lower() == ".json":
+    elif len(values) == 1 and isinstance(values[0], dict) and path.suffix.lower() not in LINES:
         values = _within(values[0])
     if not all(isinstance(record, dict) for record in values):
         raise InputError("The JSON is not a list of objects. Give one for each task or row.")
@@ -44,17 +55,30 @@ def read_records(path: Path) -> list[Record]:
 
 
 def _within(content: Record) -> list[Record]:
-    """The records of an object that is keyed by their ids, or has one list of them."""
+    """The records of an object that is keyed by their ids or its columns, or has one list."""
     if isinstance(content.get("data"), dict):  # a single Label Studio task
         return [content]
-    lists = [
+    lists = {
         name
         for name, value in content.items()
         if isinstance(value, list) and value and all(isinstance(inner, dict) for inner in value)
-    ]
+    }
     if len(lists) == 1:
-        shared = {name: value for name, value in content.items() if name != lists[0]}
-        return [shared | record for record in content[lists[0]]]
-    if all(isinstance(value, dict) for value in content.values()):
-        return [{"key" if "id" in r else "id": key, **r} for key, r in content.items()]
+        (listed,) = lists
+        shared = {name: value for name, value in content.items() if name != listed}
+        return [shared | record for record in content[listed]]
+    values = content.values()
+    if not any(role.knows(name) for name in list(content)[:100] for role in ROLES):
+        entries = (value if name in lists else [value] for name, value in content.items())
+        return [_keyed(key, entry) for key, several in zip(content, entries) for entry in several]
+    if all(isinstance(value, dict) for value in values):  # columns, as pandas writes them
+        rows = dict.fromkeys(row for column in values for row in column)
+        return [{name: column.get(row) for name, column in content.items()} for row in rows]
+    if all(isinstance(value, list) for value in values) and len(set(map(len, values))) == 1:
+        return [dict(zip(content, row)) for row in zip(*values)]
     return [content]
+
+
+def _keyed(key: str, entry: Any) -> Record:
+    record = entry if isinstance(entry, dict) else {"label": entry}
+    return {"key" if "id" in record else "id": key, **record}

@@ -1,14 +1,10 @@
-"""A CSV, TSV, xlsx or Parquet file as a table of text. pandas does the parsing."""
+"""A CSV, TSV, xlsx or Parquet file as a table of text."""
 
 import contextlib
-import csv
-import itertools
 import os
-import re
 import warnings
 import zipfile
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,20 +12,14 @@ import numpy as np
 import pandas as pd
 
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import ASSIGNEE, listing
+from crowd_env.labels.columns import ASSIGNEE, offered
+from crowd_env.labels.delimited import TRUNCATED, read_delimited, read_rows
+from crowd_env.labels.header import TOP_ROWS, Knows, check_header, header_place, tidy
 from crowd_env.labels.nested import cell_text
-from crowd_env.labels.records import EMPTY, NOT_UTF8, Record, is_json, read_records
+from crowd_env.labels.records import NOT_UTF8, Record, is_json, read_records
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-Knows = Callable[[str], bool]
-"""Whether a cell is a column name that the caller looks for. It tells the header from a title."""
-
-SEPARATORS = ",\t;|"
-TOP_ROWS = 50  # the header is among these
-FORMULA = r"\s*(?:=|[+@-]\s*[^\s(|]*[(|])"
-"""The start of text that a spreadsheet would run. In a CSV file an apostrophe goes before it."""
-
-TRUNCATED = "The file is truncated: {}. Download or copy it again."
+PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
 
 
 @contextlib.contextmanager
@@ -62,23 +52,49 @@ def read_sheet(source: Source, knows: Knows) -> pd.DataFrame:
 
     Empty rows are left out. `attrs["open_end"]` is true where the last line has no line break.
     """
+    sheets = read_sheets(source, knows)
+    if len(sheets) > 1:
+        raise InputError(
+            f"The sheets {offered(sheets)} could each be the table. Save each as its own file."
+        )
+    return sheets.popitem()[1]
+
+
+def read_sheets(source: Source, knows: Knows, repeats: bool = False) -> dict[str, pd.DataFrame]:
+    """As `read_sheet`, for every sheet that fits, by its title. Only a workbook has several."""
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source)
+        return {"": _from_frame(source)}
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Expected a file name or a DataFrame, not a {type(source).__name__}.")
     path = Path(source)
     if path.exists() and not path.is_dir() and not path.is_file():
         raise InputError("This is a pipe or a device. Save its content to a file first.")
     suffix = path.suffix.lower()
-    if suffix in (".parquet", ".pq"):
-        return _from_parquet(path)
-    if suffix in (".xlsx", ".xlsm"):
-        return _from_workbook(path, knows)
-    if is_json(path):
-        return _from_frame(pd.DataFrame(map(_task_fields, read_records(path)), dtype=object))
+    if suffix in PARQUET:
+        return {"": _from_parquet(path)}
+    if suffix in WORKBOOKS:
+        return _from_workbook(path, knows, repeats)
     if suffix in (".xls", ".ods", ".numbers", ".zip", ".gz"):
         raise InputError(f"Cannot read a {suffix} file. Give CSV, TSV, xlsx, Parquet or JSON.")
-    return _from_text(path, knows)
+    if is_json(path):
+        return {"": _from_frame(pd.DataFrame(map(_task_fields, read_records(path)), dtype=object))}
+    return {"": read_delimited(path, knows, repeats)}
+
+
+def read_numbers(path: Path) -> np.ndarray:
+    """A table of finite numbers. Rows above it that hold none are its title and header."""
+    if path.suffix.lower() in WORKBOOKS:
+        cells = next(iter(_workbook_cells(path).values()))
+    else:
+        cells = _from_parquet(path) if path.suffix.lower() in PARQUET else read_rows(path)
+    numbers = pd.DataFrame({n: as_numbers(cells[n]) for n in cells})
+    filled = cells.ne("")[numbers.notna().any(axis=1).cummax()]
+    numbers = numbers.loc[filled.index[filled.any(axis=1)], filled.any()]
+    bad = ~np.isfinite(numbers).all(axis=1)
+    if numbers.empty or bad.any():
+        cause = f"Row {bad.idxmax()} lacks a number." if bad.any() else "There is no number."
+        raise InputError(f"{cause} The file must hold rows of numbers, all of one length.")
+    return numbers.to_numpy()
 
 
 def _task_fields(record: Record) -> Record:
@@ -145,9 +161,13 @@ def checked_numbers(
 def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
-    cells = pd.DataFrame({n: as_text(frame.iloc[:, n]).array for n in range(frame.shape[1])})
+    if frame.shape[1] > len(frame) and (frame.dtypes == np.dtype(object)).all():
+        text = as_text(pd.Series(frame.to_numpy().ravel("F"), dtype=object))  # faster at once
+        cells = pd.DataFrame(text.to_numpy().reshape(frame.shape, order="F"), dtype="str")
+    else:
+        cells = pd.DataFrame({n: as_text(frame.iloc[:, n]).array for n in range(frame.shape[1])})
     cells.index += 1
-    return _tidy(cells, [str(name) for name in frame.columns])
+    return tidy(cells, [str(name) for name in frame.columns])
 
 
 def _from_parquet(path: Path) -> pd.DataFrame:
@@ -158,31 +178,7 @@ def _from_parquet(path: Path) -> pd.DataFrame:
     return _from_frame(frame)
 
 
-def _header_place(rows: Sequence[Sequence[str]], knows: Knows) -> tuple[tuple[int, int], int]:
-    """How much the likeliest row looks like a header, and its position. The first wins a tie."""
-    names = [{cell.strip() for cell in row} - {""} for row in rows]
-    known = [sum(map(knows, row)) for row in names]
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    scores = list(zip(known, filled))
-    return (max(scores), scores.index(max(scores))) if scores else ((0, 0), 0)
-
-
-def _check_header(rows: Sequence[Sequence[str]], knows: Knows) -> None:
-    """Refuse a first row that is data: its cells come again in their columns, or are numbers."""
-    header = list(rows[0])
-    below = {cell for row in rows if list(row) != header for cell in enumerate(row)}
-    cells = [(place, name) for place, name in enumerate(header) if name.strip()]
-    again = [cell in below for cell in cells]
-    like_data = all(seen or name.isdecimal() for seen, (_, name) in zip(again, cells))
-    numbered = header == list(map(str, range(len(header))))  # as pandas names columns
-    if any(again) and not numbered and (like_data or not any(map(knows, header))):
-        raise InputError(
-            f"The file has no header: its first row, {listing(header, 6)}, looks like data. Add a "
-            "row above it that names the columns, such as item, worker and label."
-        )
-
-
-def _from_workbook(path: Path, knows: Knows) -> pd.DataFrame:
+def _workbook_cells(path: Path) -> dict[str, pd.DataFrame]:
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
             book = pd.read_excel(
@@ -193,113 +189,20 @@ def _from_workbook(path: Path, knows: Knows) -> pd.DataFrame:
     sheets = {name: cells.apply(as_text) for name, cells in book.items() if not cells.empty}
     if not sheets:
         raise InputError("The workbook is empty. Check that it is the right file.")
+    return {name: cells.set_axis(cells.index + 1) for name, cells in sheets.items()}
+
+
+def _from_workbook(path: Path, knows: Knows, repeats: bool) -> dict[str, pd.DataFrame]:
+    sheets = _workbook_cells(path)
     places = {
-        name: _header_place(cells.head(TOP_ROWS).to_numpy().tolist(), knows)
+        name: header_place(cells.head(TOP_ROWS).to_numpy().tolist(), knows)
         for name, cells in sheets.items()
     }
     most = max(score[0] for score, _ in places.values())
     best = [name for name, (score, _) in places.items() if score[0] == most]
-    if most and len(best) > 1:
-        raise InputError(f"The sheets {best} could each be the table. Save each as its own file.")
-    cells, place = sheets[best[0]], places[best[0]][1]
-    _check_header(cells[place:TOP_ROWS].to_numpy().tolist(), knows)
-    cells.index += 1
-    return _tidy(cells.iloc[place + 1 :], cells.iloc[place].tolist())
-
-
-def _records(path: Path, separator: str) -> Iterator[list[str]]:
-    csv.field_size_limit(2**31 - 1)
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        yield from csv.reader(file, delimiter=separator)
-
-
-def _from_text(path: Path, knows: Knows) -> pd.DataFrame:
-    tops = {sep: list(itertools.islice(_records(path, sep), TOP_ROWS)) for sep in SEPARATORS}
-    places = {sep: _header_place(top, knows) for sep, top in tops.items()}
-    separator = max(places, key=lambda sep: places[sep][0])
-    (_, filled), place = places[separator]
-    if not filled:
-        raise InputError(EMPTY)
-    header = tops[separator][place]
-    if any("\0" in name for name in header):
-        raise InputError(NOT_UTF8)
-    _check_header(tops[separator][place:], knows)
-    cells = _parse(path, separator, header, max(map(len, tops[separator]))).iloc[place + 1 :]
-    spilt = cells.iloc[:, len(header) :].ne("").any(axis=1)
-    if spilt.any():
-        raise _too_long(spilt.idxmax(), separator)
-
-    with path.open("rb") as file:
-        file.seek(-1, os.SEEK_END)
-        open_end = file.read() not in b"\r\n"
-    if open_end and len(cells) and cells.iat[-1, len(header) - 1] == "":
-        _check_last_row(path, separator, place)
-    for column in cells:
-        if cells[column].str.startswith("'").any():
-            guarded = cells[column].str.match(f"'{FORMULA}")
-            cells[column] = cells[column].mask(guarded, cells[column].str[1:])
-    names = [re.sub(f"^'(?={FORMULA})", "", name) for name in header]
-    sheet = _tidy(cells.iloc[:, : len(header)], names)
-    sheet.attrs.update(open_end=open_end, separator=separator)
-    return sheet
-
-
-def _parse(path: Path, separator: str, header: list[str], width: int) -> pd.DataFrame:
-    try:
-        cells = pd.read_csv(
-            path,
-            sep=separator,
-            names=range(width),
-            dtype="str",
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=len(header) > 1 and all(name[:1] == " " for name in header[1:]),
-            encoding="utf-8-sig",
-        )
-    except pd.errors.ParserError as error:
-        if found := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_long(int(found[1]), separator) from None
-        if found := re.search(r"EOF inside string starting at row (\d+)", str(error)):
-            cause = f"a quote that opens in row {int(found[1]) + 1} never closes"
-            raise InputError(TRUNCATED.format(cause)) from None
-        raise InputError(f"The file is not a table ({error}). Save it as CSV again.") from None
-    cells.index += 1
-    return cells
-
-
-def _too_long(row: object, separator: str) -> InputError:
-    return InputError(
-        f"Row {row} has more fields than the header. Put text that holds {separator!r} in quotes."
-    )
-
-
-def _check_last_row(path: Path, separator: str, place: int) -> None:
-    """Refuse a last row shorter than all others. The header is no guide: MTurk's is longer."""
-    widths = [len(row) for row in itertools.islice(_records(path, separator), place, None) if row]
-    usual = min(widths[1:-1], default=widths[0] - 2)
-    if widths[-1] < usual:
-        raise InputError(TRUNCATED.format(f"its last row has {widths[-1]} of {usual} fields"))
-
-
-def _rows_like(cells: pd.DataFrame, row: Sequence[str]) -> np.ndarray:
-    """The positions of the rows that equal `row`, but for spaces and a byte-order mark."""
-    found = np.arange(len(cells))
-    for position, value in enumerate(row):
-        column = cells.iloc[found, position] if position else cells.iloc[:, 0]
-        found = found[(column.str.strip(" \t\ufeff") == value).to_numpy(bool)]
+    found = {}
+    for name in best if most else best[:1]:
+        cells, place = sheets[name], places[name][1]
+        check_header(cells.iloc[place:TOP_ROWS].to_numpy().tolist(), knows)
+        found[name] = tidy(cells.iloc[place + 1 :], cells.iloc[place].tolist(), repeats)
     return found
-
-
-def _tidy(cells: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
-    """Name the columns. Leave out empty rows, and the headers of files that were joined."""
-    names = [name.strip() for name in header]
-    few = cells[cells.iloc[:, 0].str.strip(" \t\ufeff").isin(["", names[0]])] if names else cells
-    idle = np.union1d(_rows_like(few, [""] * len(names)), _rows_like(few, names))
-    if len(idle):
-        cells = cells.drop(index=few.index[idle])
-    kept = [n for n, name in enumerate(names) if name or cells.iloc[:, n].ne("").any()]
-    names = [names[n] or f"column {n + 1}" for n in kept]
-    for name, times in Counter(names).items():
-        if times > 1:
-            raise InputError(f"{times} columns are called {name!r}. Give each its own name.")
-    return cells.iloc[:, kept].set_axis(names, axis=1)

@@ -22,6 +22,10 @@ def _active_workers(table: LabelTable) -> int:
     return int(np.count_nonzero(np.bincount(table.worker)))
 
 
+def _some(parts: list[str], most: int = 8) -> str:
+    return "; ".join(parts[:most]) + f"; and {len(parts) - most:,} more" * (len(parts) > most)
+
+
 def reading_lines(campaign: Campaign) -> list[str]:
     """Which columns were read, and what became of the rows."""
     table = campaign.table
@@ -42,10 +46,9 @@ def reading_lines(campaign: Campaign) -> list[str]:
     if not labelled.all():
         lines.append(f"No usable label for {counted(int((~labelled).sum()), 'more item')}.")
     if joined := [f"{listing(texts, 4)} as {name!r}" for name, texts in campaign.joined.items()]:
-        more = f"; and those of {counted(len(joined) - 8, 'other class')}" * (len(joined) > 8)
-        lines.append(f"Spellings joined: {'; '.join(joined[:8])}{more}.")
-    if renamed := [f"{alias} is {name}" for alias, name in campaign.renamed.items()]:
-        lines.append(f"Workers matched to the roster: {listing(renamed, 8)}.".replace("'", ""))
+        lines.append(f"Spellings joined: {_some(joined)}.")
+    if renamed := [f"{alias!r} as {name!r}" for alias, name in campaign.renamed.items()]:
+        lines.append(f"Worker ids joined: {_some(renamed)}.")
     if table.gold is not None:
         known = counted(int((table.gold >= 0).sum()), "item")
         lines.append(f"Known answers (control tasks or --gold) for {known} inform the result.")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.files import check_writable, write_atomically
-from crowd_env.labels.sheet import FORMULA
+from crowd_env.labels.delimited import is_formula
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 XLSX_ROWS, XLSX_CHARACTERS = 1_048_575, 32_767
@@ -65,7 +65,7 @@ def _guard(values: pd.Series) -> pd.Series:
     if values.dtype.kind in "biuf":
         return values
     text = values.astype("str").mask(values.isna(), "")
-    return text.mask(text.str.match(FORMULA), "'" + text)
+    return text.mask(is_formula(text), "'" + text)
 
 
 def _guarded(frame: pd.DataFrame) -> pd.DataFrame:

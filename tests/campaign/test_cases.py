@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
 
-def test_the_cases(crowd, real_exports):
-    folder = real_exports / "cases"
+
+@pytest.mark.parametrize("kind", ["cases", "layouts"])
+def test_the_cases(crowd, real_exports, kind):
+    folder = real_exports / kind
     wrong = {}
     for name, case in json.loads((folder / "expected.json").read_text()).items():
         files = [folder / file for file in case["files"]]

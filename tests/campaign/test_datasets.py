@@ -19,6 +19,18 @@ def sha256(content):
     return hashlib.sha256(content).hexdigest()
 
 
+class Handler(SimpleHTTPRequestHandler):
+    """Fails first as the server's `faults` say: with a status, or with silence for None."""
+
+    def do_GET(self):
+        if not self.server.faults:
+            super().do_GET()
+        elif status := self.server.faults.pop(0):
+            self.send_error(status)
+        else:
+            self.rfile.read()  # until the client gives up
+
+
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """Serves a small set as `rte`. Yields the server, whose `folder` holds the files."""
@@ -26,9 +38,10 @@ def server(tmp_path, monkeypatch):
     folder.mkdir(parents=True)
     (folder / "label.csv").write_bytes(LABELS.encode())
     (folder / "truth.csv").write_bytes(TRUTH.encode())
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    handler = functools.partial(Handler, directory=tmp_path / "served")
     with HTTPServer(("127.0.0.1", 0), handler) as server:
-        server.folder = folder
+        server.folder, server.faults = folder, []
+        monkeypatch.setattr(catalogue, "PAUSES", (0, 0))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         entry = catalogue.Entry("a set", "A study", sha256(LABELS.encode()), sha256(TRUTH.encode()))
         monkeypatch.setitem(catalogue.CATALOGUE, "rte", entry)
@@ -70,6 +83,16 @@ def test_a_failed_download(server):
         load_dataset("rte")
 
 
+def test_a_download_is_tried_three_times(server, monkeypatch):
+    server.faults = [429] * 4
+    with pytest.raises(InputError, match=r"too many requests .*429"):
+        load_dataset("rte")
+    assert server.faults == [429]
+    monkeypatch.setattr(catalogue, "TIMEOUT", 0.5)
+    server.faults = [503, None]
+    assert len(load_dataset("rte")) == 4
+
+
 def test_crowd_data_replaces_the_download(server, tmp_path, monkeypatch):
     monkeypatch.setenv("CROWD_DATA", str(tmp_path))
     with pytest.raises(InputError, match="has no folder 'rte'"):
@@ -103,8 +126,8 @@ def test_the_catalogue(real_data, name, counts):
     assert sha256((real_data / name / "truth.csv").read_bytes()) == entry.truth_hash
 
 
-@pytest.mark.parametrize("name", ["face", "weather", "polarity"])
-def test_the_hashes_of_the_held_out_sets(real_data, name):
+@pytest.mark.parametrize("name", ["face", "weather", "polarity", "adult", "labelme"])
+def test_the_hashes_of_the_other_sets(real_data, name):
     entry = catalogue.CATALOGUE[name]
     assert sha256((real_data / name / "label.csv").read_bytes()) == entry.label_hash
     assert sha256((real_data / name / "truth.csv").read_bytes()) == entry.truth_hash
@@ -148,8 +171,7 @@ def unnumbered(table):
     return hash(tuple(sorted(tuple(sorted(answers)) for answers in items)))
 
 
-@pytest.mark.parametrize("name", ["dbpedia", "llmjudge", "sketch"])
-def test_the_conversions_of_the_published_files(real_data, server, tmp_path, name):
+def serve_sources(real_data, tmp_path, name):
     sources = real_data.parent / "sources"
     if not sources.is_dir():
         pytest.skip("The published files are not in sources/, beside CROWD_DATA.")
@@ -157,7 +179,21 @@ def test_the_conversions_of_the_published_files(real_data, server, tmp_path, nam
         served = tmp_path / "served" / pinned
         served.parent.mkdir(parents=True)
         served.symlink_to(sources / pinned.rpartition("/")[0])
+
+
+@pytest.mark.parametrize("name", ["dbpedia", "llmjudge", "sketch"])
+def test_the_conversions_of_the_published_files(real_data, server, tmp_path, name):
+    serve_sources(real_data, tmp_path, name)
     assert unnumbered(load_dataset(name)) == unnumbered(load_dataset(real_data / name))
+
+
+@pytest.mark.parametrize("name", ["summeval", "arena"])
+def test_the_conversions_of_the_judges_files(real_data, server, tmp_path, name):
+    serve_sources(real_data, tmp_path, name)
+    folder = catalogue.download(name)
+    for file in (real_data / name).glob("*.csv"):
+        ours, theirs = (path.read_text().splitlines() for path in (folder / file.name, file))
+        assert (ours[0], sorted(ours)) == (theirs[0], sorted(theirs)), file.name
 
 
 def test_features_follow_the_items(save, tmp_path):

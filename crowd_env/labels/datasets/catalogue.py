@@ -1,6 +1,7 @@
 """The public data sets, and their download. Most studies state no licence, so none is shipped."""
 
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from crowd_env.files import write_atomically
 HOST = "https://raw.githubusercontent.com"
 REPOSITORY = "yuan-li/truth-inference-at-scale/621789b2d57324d3559dc973b2613d2296d73f55/data"
 SOURCES = Path(__file__).with_name("sources")
+TIMEOUT = 30  # seconds of silence
+PAUSES = (1, 4)  # seconds before each further try
 
 
 class Entry(NamedTuple):
@@ -23,6 +26,8 @@ class Entry(NamedTuple):
     study: str
     label_hash: str
     truth_hash: str
+    repository: str = ""
+    """Where it is not `REPOSITORY`."""
 
 
 class Converted(NamedTuple):
@@ -92,9 +97,24 @@ CATALOGUE: dict[str, Entry | Converted] = {
         "f7925ededbb2586bb8c787d29d0dc0fc28103daee5d436e683b42d555780e467",
         "26546f7031104001c4aa134268fe0a5df74e35b5ca7e7b7e56967849024e3ab3",
     ),
+    "adult": Entry(
+        "crowd_truth_inference/s5_AdultContent",
+        "Ipeirotis et al. 2010 (ratings of web pages)",
+        "d72988724f7cdd628ce21fa1aaabecc4d03aef21bf59644d9e4033b774ac9a32",
+        "1c52c5d528d16e031360d87ce384a80611bf23dedd5c7cfddf2c8ffc058772cb",
+    ),
+    "labelme": Entry(
+        "LabelMe",
+        "Rodrigues et al. 2017 (scenes)",
+        "0c78cab2236405ce8e75767a54195a8c69426ae023a93c003fb6193cd00bceda",
+        "ddda01c6cbf9790561d094a66cc9ca457bd8915131332d6a2834e7c9bd819700",
+        "liiuhaao/CrowdFM/b08f4e70b258f332a4c8e11195a3082f390adc55/data",
+    ),
     "dbpedia": Converted("Marchesin, Silvello and Alonso 2024 (facts of a knowledge graph)"),
     "llmjudge": Converted("Rahmani et al. 2025, and TREC's assessors (passage relevance)"),
     "sketch": Converted("Geirhos et al. 2021 (objects in sketches)"),
+    "summeval": Converted("Fabbri et al. 2021, with judges by Calderon et al. 2025 (summaries)"),
+    "arena": Converted("Zheng et al. 2023, with judges by Chatzi et al. 2024 (chatbots' replies)"),
 }
 
 
@@ -105,7 +125,8 @@ def download(name: str) -> Path:
     folder = Path(root, "data", name)
     if isinstance(entry, Entry):
         for file, digest in (("label.csv", entry.label_hash), ("truth.csv", entry.truth_hash)):
-            _fetch(name, f"{REPOSITORY}/{entry.path}/{file}", digest, folder / file)
+            remote = f"{entry.repository or REPOSITORY}/{entry.path}/{file}"
+            _fetch(name, remote, digest, folder / file)
         return folder
 
     from crowd_env.labels.datasets import conversions  # loads pandas
@@ -136,13 +157,33 @@ def _fetch(name: str, remote: str, digest: str, target: Path) -> Path:
     import pooch
 
     address = f"{HOST}/{quote(remote)}"
-    try:
-        pooch.retrieve(address, f"sha256:{digest}", fname=target.name, path=target.parent)
-    except (OSError, ValueError) as error:
-        cause = type(error).__name__ if isinstance(error, OSError) else "its hash is wrong"
-        raise InputError(
-            f"Could not download {name!r} from {address} to {target.parent} ({cause}). Check the "
-            f"network and try again, or set CROWD_DATA to a folder that holds {name}/label.csv "
-            f"and {name}/truth.csv."
-        ) from None
-    return target
+    downloader = pooch.HTTPDownloader(timeout=TIMEOUT)
+    for pause in (*PAUSES, None):
+        try:
+            pooch.retrieve(
+                address, f"sha256:{digest}", target.name, target.parent, downloader=downloader
+            )
+            return target
+        except (OSError, ValueError) as error:
+            cause, may_pass = _cause(error)
+        if pause is None or not may_pass:
+            break
+        time.sleep(pause)
+    raise InputError(
+        f"Could not download {name!r} from {address} to {target.parent}: {cause}. Try again "
+        f"later, or set CROWD_DATA to a folder that holds {name}/label.csv and {name}/truth.csv."
+    )
+
+
+def _cause(error: Exception) -> tuple[str, bool]:
+    """Why a download failed, and whether another try may help."""
+    if not isinstance(error, OSError):
+        return "its hash is wrong", False
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status == 429:
+        return "the server has had too many requests from this address (HTTP 429)", True
+    if status is not None:
+        return f"the server answered HTTP {status}", status >= 500
+    if error.strerror:  # from the disk
+        return error.strerror, False
+    return f"the network failed ({type(error).__name__})", True

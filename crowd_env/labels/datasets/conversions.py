@@ -19,6 +19,8 @@ class Study(NamedTuple):
     truth: pd.Series
     """By item."""
     models: Sequence[str]
+    inputs: pd.DataFrame | None = None
+    """By item, in the order in which items are numbered."""
 
 
 def _text(path: Path) -> pd.DataFrame:
@@ -76,15 +78,43 @@ def sketch(files: Sequence[Path]) -> Study:
     return Study(answers, trials.groupby("item")["category"].first(), models)
 
 
+def summeval(files: Sequence[Path]) -> Study:
+    """An item is a document, a system and a criterion. The truth is three experts' median."""
+    experts, judges = (pd.DataFrame(json.loads(path.read_bytes())) for path in sorted(files))
+    answers = judges.melt(var_name="worker", value_name="label", ignore_index=False)
+    parts = experts.index.to_series().str.split("__", expand=True)
+    inputs = parts.set_axis(["document", "system", "criterion"], axis=1)
+    inputs["document"] = pd.factorize(inputs["document"])[0]
+    truth = experts.median(axis=1).astype(int)
+    return Study(answers.reset_index(names="item"), truth, list(judges), inputs)
+
+
+def arena(files: Sequence[Path]) -> Study:
+    """An item is a pair of replies. The truth is one person's vote. Both kinds of tie are one."""
+    names = {"model_a": "first", "model_b": "second", "tie": "tie", "tie (bothbad)": "tie"}
+    votes = {
+        path.stem: pd.read_json(path, lines=True).set_index("num")["winner"].map(names)
+        for path in files
+    }
+    truth = votes.pop("human")
+    answers = pd.concat(votes, names=["worker", "item"]).dropna().reset_index(name="label")
+    return Study(answers[["item", "worker", "label"]], truth, list(votes))
+
+
 def tables(study: Study) -> dict[str, pd.DataFrame]:
-    """A folder's files. Items and people are numbered, and a worker's first answer counts."""
+    """A folder's files. Items and people get numbers, and a worker's first answer counts."""
     answers = study.answers.drop_duplicates(["item", "worker"])
-    item, items = pd.factorize(answers["item"])
+    items = pd.Index(answers["item"].unique()) if study.inputs is None else study.inputs.index
+    numbers = items if items.dtype.kind == "i" else pd.RangeIndex(len(items))
+    item = numbers[items.get_indexer(answers["item"])]
     people = answers["worker"][~answers["worker"].isin(study.models)].unique()
     names = {name: f"w{n}" for n, name in enumerate(people)} | {m: m for m in study.models}
-    truth = pd.DataFrame({"item": range(len(items)), "truth": study.truth.reindex(items).array})
+    truth = pd.DataFrame({"item": numbers, "truth": study.truth.reindex(items).array})
     kinds = ["person"] * len(people) + ["model"] * len(study.models)
-    return {
+    files = {}
+    if study.inputs is not None:
+        files["items.csv"] = study.inputs.reset_index(drop=True).reset_index(names="item")
+    return files | {
         "label.csv": answers.assign(item=item, worker=answers["worker"].map(names).array),
         "truth.csv": truth.dropna(),
         "workers.csv": pd.DataFrame({"worker": list(names.values()), "kind": kinds}),

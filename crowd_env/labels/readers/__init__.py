@@ -13,7 +13,7 @@ from types import ModuleType
 import pandas as pd
 
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import named
+from crowd_env.labels.columns import named, offered
 from crowd_env.labels.confidence import read_confidence
 from crowd_env.labels.plausibility import refuse_structures
 from crowd_env.labels.readers import (
@@ -31,24 +31,38 @@ from crowd_env.labels.readers import (
 )
 from crowd_env.labels.readers.export import Choices, Export
 from crowd_env.labels.records import is_json, read_records
-from crowd_env.labels.sheet import Source, read_sheet, reading
+from crowd_env.labels.sheet import Source, read_sheets, reading
 
 PLATFORMS = (mturk, toloka, appen, prodigy, prolific, argilla, labelstudio_flat)
 
 
-def read_export(source: Source, choices: Choices, worker: str = "") -> Export:
+def read_exports(source: Source, choices: Choices, worker: str = "") -> list[Export]:
     """One file or frame, in whichever format its columns show.
 
-    `worker` is its name as a worker, for `choices.worker_from_file`.
+    `worker` is its name as a worker, for `choices.worker_from_file`. A workbook may then have a
+    sheet for each worker, and so several exports.
     """
     name = "The table" if isinstance(source, pd.DataFrame) else str(source)
-    notes: list[str] = []
     with reading(source):
-        sheet, reader = _recognised(source, choices)
+        found = _recognised(source, choices)
+    if len(found) == 1:
+        return [_export(*each, choices, worker, name, source) for each in found.values()]
+    places = {title: f"{name}, sheet {title}" for title in found}
+    return [_export(*found[title], choices, title, place, place) for title, place in places.items()]
+
+
+def _export(
+    sheet: pd.DataFrame, reader: ModuleType, choices: Choices, worker: str, name: str, where: Source
+) -> Export:
+    notes: list[str] = []
+    own_workers = choices.worker_col is None and not choices.worker_from_file
+    with reading(where):
         if hasattr(reader, "unpacked"):
             sheet, choices = reader.unpacked(sheet, choices)
         prefixes = getattr(reader, "PREFIXES", rules.Prefixes())
         sheet, choices = rules.apply(sheet, choices, prefixes, worker, notes)
+        if reader is long and "*" in (choices.label_col or "") and choices.label_col not in sheet:
+            reader = wide
         confidence = None
         taken = named([*choices.items, str(choices.label_col)], "confidence")
         if choices.confidence_col is not None or (reader is long and not taken):
@@ -56,7 +70,9 @@ def read_export(source: Source, choices: Choices, worker: str = "") -> Export:
         if confidence is not None:
             sheet = sheet.drop(columns=confidence.name)
         export: Export = reader.read(sheet, choices)
-        refuse_structures(export.rows["label"], export.columns.get("label", str(choices.wide)))
+        refuse_structures(
+            export.rows["label"], export.columns.get("label", choices.wide or "A column")
+        )
     notes += [*export.warnings, *rules.sheet_warnings(sheet, export, prefixes)]
     columns = {**export.columns, **({"worker": "its name"} if choices.worker_from_file else {})}
     rows = export.rows
@@ -65,21 +81,32 @@ def read_export(source: Source, choices: Choices, worker: str = "") -> Export:
     if not choices.platform_gold:
         rows = rows.drop(columns="gold", errors="ignore")
     warnings = [f"{name}: {note}" for note in notes]
-    return replace(export, rows=rows, columns=columns, source=name, warnings=warnings)
+    export = replace(export, rows=rows, columns=columns, source=name, warnings=warnings)
+    return export if own_workers else replace(export, persons={})
 
 
-def _recognised(source: Source, choices: Choices) -> tuple[pd.DataFrame, ModuleType]:
+def _recognised(source: Source, choices: Choices) -> dict[str, tuple[pd.DataFrame, ModuleType]]:
+    """Each table by the title of its sheet, with its reader."""
     if isinstance(source, str | os.PathLike) and is_json(Path(source)):
         source = pd.DataFrame(read_records(Path(source)), dtype=object)
     if isinstance(source, pd.DataFrame) and labelstudio.recognises(source):
-        return labelstudio.as_sheet(source), labelstudio
+        return {"": (labelstudio.as_sheet(source), labelstudio)}
 
     def knows(name: str) -> bool:
         return choices.knows(name) or any(reader.knows(name) for reader in (*PLATFORMS, long))
 
-    sheet = read_sheet(source, knows)
-    if sheet.columns.empty:
-        raise InputError("The table is empty. It needs the columns item, worker and label.")
-    if choices.wide is not None:
-        return sheet, wide
-    return sheet, next((reader for reader in PLATFORMS if reader.recognises(sheet)), long)
+    def reader(sheet: pd.DataFrame) -> ModuleType:
+        if sheet.columns.empty:
+            raise InputError("The table is empty. It needs the columns item, worker and label.")
+        if choices.wide or choices.counts:
+            return wide
+        return next((reader for reader in PLATFORMS if reader.recognises(sheet)), long)
+
+    # A form may put one question about every item, and so give its columns one name.
+    sheets = read_sheets(source, knows, repeats="*" in (choices.label_col or ""))
+    if len(sheets) > 1 and not choices.worker_from_file:
+        raise InputError(
+            f"The sheets {offered(sheets)} could each be the table. If each is one worker's, give "
+            "--worker-from-file. Or save each as its own file."
+        )
+    return {title: (sheet, reader(sheet)) for title, sheet in sheets.items()}

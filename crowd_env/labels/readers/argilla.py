@@ -26,6 +26,7 @@ OWN = re.compile(
     r"fields|responses|.+\.responses(\.\w+)?|.+[.-]suggestion([.-]\w+)?"
 )
 NO_ROW = "no response"
+EXPORT = "Export them with dataset.records.to_datasets().to_parquet(path)"
 
 
 def knows(name: str) -> bool:
@@ -94,8 +95,7 @@ def unpacked(sheet: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, Choic
             rows += _rows(place, record)
         except (AttributeError, KeyError, TypeError) as error:
             raise InputError(
-                f"Record {place} is not laid out as Argilla exports it ({error}). Export the "
-                "records with to_json, or save them as Parquet."
+                f"Record {place} is not laid out as Argilla exports it ({error}). {EXPORT}."
             ) from None
     table = pd.DataFrame(rows, columns=None if rows else ["id", "user_id"], dtype=object)
     label = choices.label_col and choices.label_col.removesuffix(".responses")
@@ -107,11 +107,17 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     column = export.question(sheet, questions, choices.label_col, "responses.")
     label, several = single_choice(sheet[column])
     status = export.review(cells(sheet, "status"))["reason"]
+    rows = {
+        "label": label,
+        "reason": status.mask(status == "", several),
+        "answer": sheet["id"],  # a user has one response to a record, which begins as a draft
+        "version": status.ne("draft").astype("str"),
+    }
     found = export.platform_export(
         "Argilla",
         sheet,
         choices,
-        {"label": label, "reason": status.mask(status == "", several)},
+        rows,
         inputs=prefixed(sheet.columns, "fields."),
         task="id",
         worker="user_id",
@@ -119,4 +125,11 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
         batch=export.one_upload(sheet["id"]),
         apart=export.fingerprints(sheet.filter(regex=r"^(id$|fields\.)")),
     )
-    return replace(found, rows=found.rows[found.rows["reason"] != NO_ROW])
+    note = (
+        "The responses have no status, as after to_json, so drafts and discarded ones count too. "
+        f"{EXPORT}, which keeps it."
+    )
+    unknown = (cells(sheet, "status").eq("") & label.ne("")).any()
+    return replace(
+        found, rows=found.rows[found.rows["reason"] != NO_ROW], warnings=[note] * int(unknown)
+    )

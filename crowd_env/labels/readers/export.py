@@ -1,6 +1,5 @@
 """What every reader takes and gives."""
 
-import fnmatch
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -10,11 +9,13 @@ import pandas as pd
 from crowd_env.checks import flag
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import ASSIGNEE, chosen, name_key, named, offered, only
-from crowd_env.labels.items import item_ids
-from crowd_env.labels.patterns import slots
+from crowd_env.labels.items import ROW_NUMBER, item_ids
+from crowd_env.labels.patterns import globbed, slots
 from crowd_env.labels.sheet import as_ids
 
 ACCEPTED = ("", "submitted", "approved", "accepted")
+FILE_NAME = "_file_name"  # the column of a worker who is named after the file
+ANONYMOUS = "pool"  # the worker of votes that name none
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,12 @@ class Choices:
             return tuple(dict.fromkeys(map(str, self.item_col)))
         return () if self.item_col is None else (str(self.item_col),)
 
-    def is_annotator(self, name: str) -> bool:
-        return self.wide is not None and fnmatch.fnmatchcase(name.lower(), self.wide.lower())
-
     def knows(self, name: str) -> bool:
         """Whether the user named this column, a field within it, or a pattern that it fits."""
         key = name_key(name)
         given = [name_key(n) for n in (*self.items, self.worker_col, self.label_col) if n]
-        return self.is_annotator(name) or any(
+        globs = filter(None, (self.wide, self.counts))
+        return any(globbed(pattern, [name]) for pattern in globs) or any(
             n.startswith(f"{key}.") or slots(n, [key]) for n in given
         )
 
@@ -87,8 +86,17 @@ class Export:
     """Each task's upload, where the platform records it."""
     declared: np.ndarray | None = None
     """The user's own id of each task, or an empty one, where only some of the tasks have it."""
+    pooled: bool = False
+    """Whether the answers are votes of the `ANONYMOUS` pool."""
+    persons: Mapping[str, str] = field(default_factory=dict)
+    """Whom a worker's id stands for, where the platform gives one person several."""
     source: str = ""
     warnings: Sequence[str] = ()
+
+    @property
+    def numbered(self) -> bool:
+        """Whether items are known by nothing but their row."""
+        return self.columns.get("item") == ROW_NUMBER
 
 
 def distinct(values: pd.Series) -> tuple[np.ndarray, pd.Index, np.ndarray]:

@@ -120,4 +120,7 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
         label=column.removeprefix("result."),
         apart=fingerprints(sheet[["id", *inputs]]),  # each installation counts its ids from 1
     )
-    return replace(found, rows=found.rows[found.rows["reason"] != NO_ROW])
+    # The CSV export names an annotator by this address.
+    emails = dict(zip(sheet.get("completed_by.email", ()), sheet["completed_by"]))
+    persons = {email: person for email, person in emails.items() if email}
+    return replace(found, rows=found.rows[found.rows["reason"] != NO_ROW], persons=persons)

@@ -10,8 +10,7 @@ import pandas as pd
 from crowd_env.labels.columns import ITEM, chosen, name_key, named, offered
 from crowd_env.labels.nested import choice_text, parsed, single_choice
 from crowd_env.labels.readers import export, labelstudio
-from crowd_env.labels.readers.export import Choices, Export, cells
-from crowd_env.labels.readers.rules import FILE_NAME
+from crowd_env.labels.readers.export import FILE_NAME, Choices, Export, cells
 
 OWN = {
     "id",

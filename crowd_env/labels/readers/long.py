@@ -3,11 +3,14 @@
 import pandas as pd
 
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import ITEM, LABEL, WORKER, listing, offered
-from crowd_env.labels.items import item_columns, item_ids
-from crowd_env.labels.readers.export import Choices, Export, distinct, steady
-from crowd_env.labels.sheet import TRUNCATED
-from crowd_env.labels.spelling import all_numbers
+from crowd_env.labels.columns import ITEM, LABEL, QUESTION, WORKER, listing, named, offered
+from crowd_env.labels.delimited import TRUNCATED
+from crowd_env.labels.items import ROW_NUMBER, item_columns, item_ids, own_id_column
+from crowd_env.labels.nested import single_choice
+from crowd_env.labels.readers.export import FILE_NAME, Choices, Export, distinct, steady
+from crowd_env.labels.spelling import all_numbers, class_key
+
+PLATFORM = "long table"
 
 
 def knows(name: str) -> bool:
@@ -18,12 +21,18 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     if choices.worker_col is None and not WORKER.candidates(sheet.columns):
         raise InputError(
             f"There is no 'worker' column among {offered(sheet.columns)}. Name it with "
-            "--worker-col, or give --wide GLOB if each annotator has a column, or "
-            "--worker-from-file if each has a file. A dotted path names a nested field."
+            "--worker-col, or give --wide GLOB if each annotator has a column, --counts GLOB if "
+            "each class has, or --worker-from-file if each has a file or sheet. If each item has a "
+            "column, give --worker-col and a pattern in --label-col. A dotted path names a nested "
+            "field, and NAME.* a list of votes."
         )
-    items = item_columns(sheet.columns, choices.items)
+    choice, asked, elsewhere = _one_question(sheet, choices.label_col)
     worker = WORKER.find(sheet.columns, choices.worker_col, "--worker-col")
-    label = LABEL.find(sheet.columns, choices.label_col, "--label-col")
+    label = LABEL.find(sheet.columns, choice, "--label-col")
+    if choices.worker_from_file and not choices.items:
+        items = own_id_column(sheet.drop(columns=[worker, label, *asked]))
+    else:
+        items = item_columns(sheet.columns.drop([] if choices.items else asked), choices.items)
     if worker == label or {worker, label} & set(items):
         raise InputError(
             f"The item, the worker and the label would be {listing([*items, worker, label])}. Name "
@@ -34,19 +43,77 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     item = item_ids(sheet[items])
     codes, ids, first = distinct(item)
     others = sheet.drop(columns=[worker, label, *(items if len(items) == 1 else [])])
+    inputs = steady(others, item)
+    rows = pd.DataFrame({"task": codes, "worker": sheet[worker], "label": sheet[label]}, copy=False)
+    picked, reason = single_choice(sheet[label])
+    if picked.ne("").where(reason == "", False).any():  # lists of several are else no classes
+        rows["label"] = picked
+    else:
+        reason[:] = ""
+    if elsewhere is None:
+        _refuse_questions(sheet, others.columns.drop(inputs), rows, items, label)
+    else:
+        reason[elsewhere], rows.loc[elsewhere, "label"] = "other_question", ""
     return Export(
-        "long table",
-        pd.DataFrame({"task": codes, "worker": sheet[worker], "label": sheet[label]}, copy=False),
-        others[steady(others, item)].iloc[first].set_axis(ids),
+        PLATFORM,
+        rows.assign(reason=reason) if reason.ne("").any() else rows,
+        others[[name for name in inputs if name != FILE_NAME]].iloc[first].set_axis(ids),
         own_ids=True,
-        columns={"item": " + ".join(items), "worker": worker, "label": label},
+        columns={"item": " + ".join(items) or ROW_NUMBER, "worker": worker, "label": label},
     )
+
+
+def _one_question(
+    sheet: pd.DataFrame, choice: str | None
+) -> tuple[str | None, list[str], pd.Series | None]:
+    """Where the user chose `QUESTION` or `COLUMN:QUESTION`: the column of answers that they named,
+    the column of questions, and the rows of other questions."""
+    if choice is None or named(sheet.columns, choice):
+        return choice, [], None
+    head, _, tail = choice.partition(":")
+    label, wanted = (head, tail) if named(sheet.columns, head) else (None, choice)
+    for column in filter(QUESTION.knows, sheet.columns):
+        questions = sheet[column].str.strip()
+        if found := named(questions.unique(), wanted):
+            return label, [column], questions != found
+    return choice, [], None
+
+
+def _refuse_questions(
+    sheet: pd.DataFrame, varying: pd.Index, rows: pd.DataFrame, items: list[str], label: str
+) -> None:
+    """Refuse to read answers to several questions as a worker's repeats.
+
+    `varying` has the columns that differ within an item. A column called `question` may also have
+    been taken for the item, and then one of those is.
+    """
+    mistaken = len(items) == 1 and QUESTION.knows(items[0])
+    names = [name for name in varying if mistaken or QUESTION.knows(name)]
+    pairs = rows[["task", "worker"]]
+    repeats = pairs.duplicated().sum() if names else 0
+    for name in sorted(names if repeats else [], key=lambda n: not ITEM.knows(n)):
+        cells = sheet[name]
+        shared = QUESTION.knows(name) or 2 * cells.nunique() <= len(cells)  # unlike a time
+        if shared and 2 * pairs.assign(part=cells).duplicated().sum() < repeats:
+            parts = " ".join(f"--item-col {part!r}" for part in (*items, name))
+            alone = ""
+            if not QUESTION.knows(name):
+                name, cells, alone = items[0], sheet[items[0]], f"--item-col {name!r} "
+            first = cells[cells != ""].iloc[0].strip()
+            one = first if LABEL.knows(label) else f"{label}:{first}"
+            raise InputError(
+                f"The table has several questions under {name!r}: {listing(cells.unique(), 6)}. "
+                f"Choose one with {alone}--label-col {one!r}, or make the question part of the "
+                f"item with {parts}."
+            )
 
 
 def _check_last_label(labels: pd.Series) -> None:
     """Refuse a file that stops, with no line break, in the middle of a class's name."""
     last, before = labels.iloc[-1], labels.iloc[:-1].unique()
-    whole = [name for name in before if name.startswith(last) and name.strip() != last]
+    whole = [
+        name for name in before if name.startswith(last) and class_key(name) != class_key(last)
+    ]
     if last and whole and last not in before and not all_numbers([last]):
         cause = f"it ends in {last!r}, the start of {whole[0]!r}"
         raise InputError(f"{TRUNCATED.format(cause)} If it is whole, end it with a line break.")

@@ -4,12 +4,12 @@ import json
 import re
 from collections import defaultdict
 
-import numpy as np
 import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import name_key, named
-from crowd_env.labels.nested import SEVERAL, choice_text, single_choice
+from crowd_env.labels.nested import SEVERAL, single_choice
+from crowd_env.labels.patterns import ticked
 from crowd_env.labels.readers import export
 from crowd_env.labels.readers.export import Choices, Export, cells, prefixed
 from crowd_env.labels.readers.rules import Prefixes
@@ -37,11 +37,10 @@ def unpacked(sheet: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, Choic
         if sheet[name].str.contains("&#", regex=False).any():
             sheet[name] = sheet[name].str.replace(EMOJI, lambda m: chr(int(m[1])), regex=True)
     groups = _button_groups(sheet)
-    questions = {}
-    for name, group in groups.items():
-        options = np.array([option for _, option in group])
-        ticks = np.column_stack([cells(sheet, column) == "true" for column, _ in group])
-        questions[name] = [choice_text(options[row].tolist()) for row in ticks]
+    questions = {
+        name: ticked(sheet[[column for column, _ in group]], [option for _, option in group])
+        for name, group in groups.items()
+    }
     buttons = {column for group in groups.values() for column, _ in group}
     asked = choices.label_col and [choices.label_col, f"Answer.{choices.label_col}"]
     buttons -= {named(buttons, name) or "" for name in asked or []}
@@ -52,8 +51,8 @@ def unpacked(sheet: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, Choic
 def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     answers = list(prefixed(sheet.columns, "answer."))
     column = export.question(sheet, answers, choices.label_col, "Answer.")
-    label, ticked = single_choice(sheet[column])
-    several = ticked.ne("") | export.joined(label, "|")
+    label, listed = single_choice(sheet[column])
+    several = listed.ne("") | export.joined(label, "|")
 
     # A reason in the Reject column is a rejection that has yet to be uploaded.
     status = cells(sheet, "AssignmentStatus")

@@ -6,6 +6,8 @@ for the question about it.
 """
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import pandas as pd
@@ -17,7 +19,8 @@ from crowd_env.labels.readers import export
 from crowd_env.labels.readers.export import Choices, Export, cells
 
 BINARY_VIEWS = r"classification|text|html|image|audio|ner|spans|pos|dep|compare|diff|"
-NOT_INPUTS = ("answer", "accept", "config", "options", "tokens", "flagged", "versions")
+NOT_INPUTS = ("answer", "accept", "config", "options", "tokens", "flagged")
+REVIEW_FIELDS = ("versions", "sessions", "view_id")
 
 
 def knows(name: str) -> bool:
@@ -29,12 +32,32 @@ def recognises(sheet: pd.DataFrame) -> bool:
     return "answer" in names and bool(names & {"_input_hash", "_task_hash"})
 
 
+def _reviews(sheet: pd.DataFrame) -> pd.Series:
+    return cells(sheet, "_view_id") == "review"
+
+
+def _persons(sessions: Iterable[str]) -> dict[str, str]:
+    """The name in each session id, `<data set>-<name>`. Either may have hyphens of its own, so the
+    data set is the longest start that another id shares. An unnamed session ends in a time."""
+    starts = {
+        session: [session[: found.end()] for found in re.finditer("-(?=.)", session)]
+        for session in sessions
+        if not re.search(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d$", session)
+    }
+    times = Counter(start for own in starts.values() for start in own)
+    return {
+        session: session.removeprefix(max(own, key=lambda start: (times[start] > 1, len(start))))
+        for session, own in starts.items()
+        if own
+    }
+
+
 def _question(sheet: pd.DataFrame, choice: str | None) -> str:
     if choice is not None:
         return chosen(sheet.columns, choice, "--label-col")
     if accept := named(sheet.columns, "accept"):
         return accept
-    views = cells(sheet, "_view_id").unique()
+    views = cells(sheet, "_view_id").mask(_reviews(sheet), cells(sheet, "view_id")).unique()
     if manual := [view for view in views if not re.fullmatch(BINARY_VIEWS, view)]:
         raise InputError(
             f"These Prodigy annotations are from the interface {listing(manual)}, where 'answer' "
@@ -68,18 +91,31 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     workers = [n for name in ("_annotator_id", "_session_id") if (n := named(sheet.columns, name))]
     worker = max(workers, key=lambda name: sheet[name].ne("").sum(), default=None)
     task = _hash_column(sheet, binary)
-    others = [n for n in sheet if n[0] != "_" and n.lower() not in NOT_INPUTS and n != column]
+    others = [
+        n
+        for n in sheet
+        if n[0] != "_" and n.lower() not in (*NOT_INPUTS, *REVIEW_FIELDS, column.lower())
+    ]
     inputs = export.steady(sheet[others], sheet[task])
     if not choices.items:  # the hashes are the same in every data set
         own = "item" in inputs and export.identifies(sheet[inputs], sheet["item"])
         choices = replace(choices, item_col="item" if own else task)
-    return export.platform_export(
+    rows = {"label": label, "reason": status.mask(status == "", several)}
+    notes = []
+    if (settled := _reviews(sheet) & (rows["reason"] == "")).any() and choices.platform_gold:
+        rows["gold"] = label.where(settled, "")
+        notes.append(
+            f"{settled.sum():,} records are from a review, whose verdict settles its item. To "
+            "count each as one more vote, give --no-platform-gold."
+        )
+    found = export.platform_export(
         "Prodigy",
         sheet,
         choices,
-        {"label": label, "reason": status.mask(status == "", several)},
+        rows,
         inputs={name: name for name in inputs},
         task=task,
         worker=worker if worker and sheet[worker].ne("").any() else None,
         label=column,
     )
+    return replace(found, warnings=notes, persons=_persons(found.rows["worker"].unique()))

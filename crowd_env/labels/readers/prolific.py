@@ -13,8 +13,7 @@ from crowd_env.errors import InputError
 from crowd_env.labels.columns import chosen, name_key, named, offered
 from crowd_env.labels.nested import single_choice
 from crowd_env.labels.readers import export
-from crowd_env.labels.readers.export import Choices, Export, cells
-from crowd_env.labels.readers.rules import FILE_NAME
+from crowd_env.labels.readers.export import FILE_NAME, Choices, Export, cells
 
 OWN = ("datapointid", "taskgroupid", "taskid", "tasktype", "taskquestion", "batchid")
 SLOT = re.compile(r"(?i)(annotator[ _]?)[\d*]+([ _].+)")

@@ -1,6 +1,5 @@
 """The general rules, which turn any layout into one row for each answer before a reader sees it."""
 
-import fnmatch
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,10 +10,9 @@ import pandas as pd
 from crowd_env.errors import InputError
 from crowd_env.labels import nested
 from crowd_env.labels.columns import ITEM, WORKER, name_key, named, offered
-from crowd_env.labels.patterns import companions, slots, stacked
-from crowd_env.labels.readers.export import Choices, Export
+from crowd_env.labels.patterns import companions, globbed, slot_names, slots, stacked, ticked
+from crowd_env.labels.readers.export import FILE_NAME, Choices, Export
 
-FILE_NAME = "_file_name"
 MANY = 0.1  # the share of answers that may lack a worker without a warning
 
 
@@ -35,21 +33,28 @@ def apply(
     columns = _Columns(sheet)
     items = tuple(columns.resolve(name, prefixes.input, "--item-col") for name in choices.items)
     columns.opened.clear()  # a cell that holds the item's id is still one of its inputs
-    who, label, wide, sure = (
+    who, label, wide, counts, sure = (
         None if name is None else columns.resolve(name, prefix, flag)
         for name, prefix, flag in [
             (choices.worker_col, prefixes.input, "--worker-col"),
             (choices.label_col, prefixes.answer, "--label-col"),
             (choices.wide, "", "--wide"),
+            (choices.counts, "", "--counts"),
             (choices.confidence_col, prefixes.answer, "--confidence-col"),
         ]
     )
+    columns.check_lengths([*items, who, label])
     if columns.added:
         sheet = pd.concat([sheet.drop(columns=list(columns.opened)), *columns.added], axis=1)
         sheet = sheet.loc[:, ~sheet.columns.duplicated()]
     partners = [name for name in (*items, who) if name and "*" in name and name not in sheet]
     if label and "*" in label and label not in sheet:
-        sheet = stacked(sheet, label, partners, notes)
+        if not (matched := slots(label, sheet.columns)):
+            raise InputError(f"--label-col {label!r} matches none of {offered(sheet.columns)}.")
+        if partners:
+            sheet = stacked(sheet, label, partners, notes)
+        else:
+            sheet = _one_hot(sheet, choices, label, [n for n in matched if n not in (who, *items)])
     elif partners:
         raise InputError(
             f"The pattern {partners[0]!r} pairs with nothing. Give --label-col a pattern that the "
@@ -59,9 +64,35 @@ def apply(
         sheet, who = sheet.assign(**{FILE_NAME: worker}), FILE_NAME
     if sure and not named(sheet.columns, sure):
         sure = named(sheet.columns, prefixes.answer + sure) or sure
-    return sheet, replace(
-        choices, item_col=items, worker_col=who, label_col=label, wide=wide, confidence_col=sure
-    )
+    choices = replace(choices, item_col=items, worker_col=who, label_col=label)
+    return sheet, replace(choices, wide=wide, counts=counts, confidence_col=sure)
+
+
+def _one_hot(sheet: pd.DataFrame, choices: Choices, label: str, boxes: list[str]) -> pd.DataFrame:
+    """`sheet` with one column, called `label`, in place of a tick box for each class.
+
+    Other columns are left alone. So is a survey's, where each worker has one row of many ticks.
+    """
+    workers = [choices.worker_col] if choices.worker_col else WORKER.candidates(sheet.columns)
+    worker = named(sheet.columns, workers[0]) if workers else None
+    if not boxes or not (worker or choices.worker_from_file):
+        return sheet
+    picks = ticked(sheet[boxes], slot_names(label, boxes))
+    if picks is None:
+        return sheet
+    several = nested.single_choice(picks)[1] != ""
+    if several.any() and not choices.items:
+        has_items = ITEM.candidates(sheet.columns.drop([*boxes, worker], errors="ignore"))
+        one_row_each = worker is not None and 2 * sheet[worker].nunique() > len(sheet)
+        if not has_items or (one_row_each and name_key(has_items[0]) == "id"):  # a response's id
+            return sheet
+    if several.any() and choices.classes is None:
+        raise InputError(
+            f"Row {several.idxmax()} has several classes, {picks[several].iloc[0]}, as "
+            f"{several.sum():,} in all do. Keep one in each, or name the classes with --class to "
+            "leave such rows out."
+        )
+    return sheet.drop(columns=boxes).assign(**{label: picks})
 
 
 class _Columns:
@@ -84,7 +115,9 @@ class _Columns:
                 return full
             for root in self._roots(full):
                 if root not in self.unpacked:
-                    self.unpacked[root] = nested.fields(self.sheet[root])
+                    cells = self.sheet[root]
+                    listed = full.lower() == f"{root}.*".lower() and flag != "--counts"
+                    self.unpacked[root] = nested.fields(nested.as_lists(cells) if listed else cells)
                 inner = self.unpacked[root]
                 if found := _matching(full, inner.columns, flag):
                     self.opened.add(root)
@@ -97,16 +130,32 @@ class _Columns:
             )
         return name
 
+    def check_lengths(self, patterns: Iterable[str | None]) -> None:
+        """Refuse a row whose lists, which are read side by side, differ in length."""
+        roots = [named(self.unpacked, p[:-2]) for p in patterns if p and p.endswith(".*")]
+        lengths = pd.DataFrame(
+            {n: nested.as_lists(self.sheet[n]).map(_length) for n in roots if n and len(roots) > 1}
+        )
+        if (unequal := lengths.ne(lengths.max(axis=1), axis=0).any(axis=1)).any():
+            sizes = " and ".join(f"{n} in {r!r}" for r, n in lengths.loc[unequal.idxmax()].items())
+            raise InputError(
+                f"Row {unequal.idxmax()} has lists of unequal length: {sizes}. Give them an entry "
+                "for each answer."
+            )
+
     def _roots(self, path: str) -> list[str]:
         """The columns in whose cells `path` may continue."""
         heads = [path[: dot.start()] for dot in re.finditer(r"\.", path)]
         return [root for head in heads for root in slots(head, self.sheet.columns)]
 
 
+def _length(text: str) -> int:
+    value = nested.parsed(text)
+    return int(value != "") if isinstance(value, str) else len(value)
+
+
 def _matching(name: str, columns: Iterable[str], flag: str) -> list[str]:
-    if flag == "--wide":
-        return [column for column in columns if fnmatch.fnmatchcase(column.lower(), name.lower())]
-    return list(slots(name, columns))
+    return globbed(name, columns) if flag in ("--wide", "--counts") else list(slots(name, columns))
 
 
 def sheet_warnings(sheet: pd.DataFrame, export: Export, prefixes: Prefixes) -> list[str]:

@@ -5,17 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from crowd_env.errors import InputError
-
-
-def _is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
 
 
 def _read(path: Path) -> Any:
@@ -25,22 +15,10 @@ def _read(path: Path) -> Any:
             return json.loads(path.read_bytes())
         except ValueError as error:
             raise InputError(f"{path} is not JSON: {error}.") from None
-    try:
-        text = path.read_text("utf-8-sig").replace('"', "")
-        separator = next((mark for mark in ";\t," if mark in text), None)
-        if separator != ",":
-            text = text.replace(",", ".")  # a decimal comma
-        lines = (line.rstrip(",; \t") for line in text.splitlines())
-        rows = [line.split(separator) for line in lines if line]
-        if rows and not any(_is_number(cell) for cell in rows[0]):
-            del rows[0]
-        if not rows or len({len(row) for row in rows}) > 1:
-            raise ValueError("its rows differ in length." if rows else "it has none.")
-        table = np.array(rows, float)
-    except ValueError as error:
-        raise InputError(
-            f"{path} must hold rows of numbers, under one header at most: {error}"
-        ) from None
+    from crowd_env.labels.sheet import read_numbers, reading  # loads pandas
+
+    with reading(path):
+        table = read_numbers(path)
     return (table[:, 0] if table.shape[1] == 1 else table).tolist()
 
 
