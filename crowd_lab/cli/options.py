@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,5 +25,15 @@ Settings = Annotated[
     list[str] | None,
     typer.Option(
         "--set", metavar="KEY=VALUE", help="An environment argument, as JSON or @FILE. Repeatable."
+    ),
+]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The job's folder.")]
+Loss = Annotated[
+    str | None,
+    typer.Option(
+        "--loss",
+        metavar="LOSS",
+        help="What a wrong label costs: accuracy, balanced, absolute, or a table with truth and a "
+        "column for each class.",
     ),
 ]

@@ -1,9 +1,9 @@
 """The requester's commands as functions on DataFrames.
 
-`labels` is a DataFrame, a file, a `LabelTable`, or a list of these that make one campaign. A frame
-may be a platform's export as pandas read it. `columns` are `item_col`, `worker_col`, `label_col`,
-`wide`, `worker_from_file` and `platform_gold`. They, `roster` and `predictions` are as in
-`crowd_env.read_labels`. Ids and classes come back in the types they were given.
+`labels` is a DataFrame, a file, a `LabelTable`, a list of these that make one campaign, or a `Job`.
+A frame may be a platform's export as pandas read it. `columns` are the reading options of
+`crowd_env.read_labels`, such as `item_col` and `classes`. `loss` is "accuracy", "balanced",
+"absolute" or a table. Ids and classes come back in the types they were given.
 """
 
 from collections.abc import Iterable
@@ -11,16 +11,14 @@ from typing import Any
 
 import pandas as pd
 
-import crowd_env
 from crowd_env.checks import flag
-from crowd_env.labels.campaign import Campaign
-from crowd_env.labels.columns import ITEM, WORKER
+from crowd_env.errors import InputError
 from crowd_env.labels.read import Sources, as_list
-from crowd_env.labels.readers.export import Export
-from crowd_env.labels.sheet import Source, as_ids
-from crowd_env.labels.table import LabelTable
+from crowd_env.labels.sheet import Source
 from crowd_env.labels.wording import python_caller, warn
-from crowd_lab.jobs.aggregate.answers import item_table, worker_table
+from crowd_lab.jobs.aggregate.answers import worker_table
+from crowd_lab.jobs.id_types import as_given
+from crowd_lab.jobs.opening import job_among, open_labels
 from crowd_lab.jobs.reading import Reading
 
 CALLER = 4  # the stack level of the user's call, above `python_caller`
@@ -31,20 +29,26 @@ def aggregate(
     labels: Sources,
     aggregator: str = "auto",
     *,
+    items: Source | None = None,
+    probabilities: bool = False,
+    loss: Any = None,
     gold: Source | None = None,
     roster: Source | None = None,
     predictions: Source | None = None,
     exclude_workers: Iterable[object] = (),
     **columns: Any,
 ) -> pd.DataFrame:
-    """One row per item: `item`, `label`, `confidence`, `votes` and the item's input columns."""
-    campaign = Reading(gold, roster, predictions, exclude_workers, columns).read(labels)
-    warn(campaign.warnings, CALLER)
-    table = campaign.labelled()
-    result = crowd_env.aggregate(table, aggregator)
-    warn(result.warnings, CALLER)
-    frame = item_table(table, result)
-    return as_given(frame, ("item", "label"), campaign, labels)
+    """One row per item: `item`, `label`, `confidence`, `votes` and the item's input columns.
+
+    Each of `items` has a row too, with NaN where nothing gives it a label. `probabilities` adds a
+    column `p_<class>` for each class.
+    """
+    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    source = open_labels(labels, reading, items=items, loss=loss)
+    result = source.aggregate(aggregator)
+    warn(source.campaign.warnings + result.warnings, CALLER)
+    frame = source.item_table(result.to_frame())
+    return source.typed(frame, "item", "label")
 
 
 @python_caller()
@@ -52,6 +56,7 @@ def rate_workers(
     labels: Sources,
     aggregator: str = "auto",
     *,
+    truth: Source | None = None,
     gold: Source | None = None,
     roster: Source | None = None,
     predictions: Source | None = None,
@@ -62,13 +67,11 @@ def rate_workers(
 
     The columns are `worker`, `labels`, `quality`, `quality_sd`, `chance` and `likely_spammer`.
     """
-    campaign = Reading(gold, roster, predictions, exclude_workers, columns).read(labels)
-    warn(campaign.warnings, CALLER)
-    table = campaign.labelled()
-    result = crowd_env.aggregate(table, aggregator)
-    warn(result.warnings, CALLER)
-    frame = worker_table(table, result)
-    return as_given(frame.reset_index(drop=True), ("worker",), campaign, labels)
+    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    source = open_labels(labels, reading, truth)
+    result = source.aggregate(aggregator)
+    warn(source.campaign.warnings + result.warnings, CALLER)
+    return source.typed(worker_table(source.table, result).reset_index(drop=True), "worker")
 
 
 @python_caller()
@@ -81,6 +84,7 @@ def next_batch(
     items: Source | None = None,
     pending: Source | list[Source] | None = None,
     max_per_item: int | None = None,
+    loss: Any = None,
     gold: Source | None = None,
     roster: Source | None = None,
     predictions: Source | None = None,
@@ -95,11 +99,11 @@ def next_batch(
     from crowd_lab.jobs.next.offers import Size
     from crowd_lab.jobs.next.rounds import next_round
 
-    reading, size = (
-        Reading(gold, roster, predictions, exclude_workers, columns),
-        Size(count, budget, price),
-    )
-    campaign, batch = next_round(labels, reading, size, items, as_list(pending), max_per_item)
+    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    if job_among(labels, reading):
+        raise InputError("A job enters its requests as pending. Call its ask method.")
+    size = Size(count, budget, price)
+    campaign, batch = next_round(labels, reading, size, items, as_list(pending), max_per_item, loss)
     warn(campaign.warnings + batch.warnings(), CALLER)
     frame = batch.to_frame()
     frame = as_given(frame, tuple(frame.columns[:-1]), campaign, labels, items, roster)
@@ -131,12 +135,14 @@ def savings(
     """
     from crowd_lab.jobs.savings.replay import replay
 
-    campaign = Reading(gold, roster, predictions, exclude_workers, columns).read(labels, truth)
-    warn(campaign.warnings, CALLER)
+    source = open_labels(
+        labels, Reading(gold, roster, predictions, exclude_workers, columns), truth
+    )
+    warn(source.campaign.warnings, CALLER)
     found = replay(
-        campaign.labelled(),
+        source.campaign.labelled(),
         aggregator,
-        price=price,
+        price=source.price if price is None else price,
         pick_workers=flag("pick_workers", pick_workers),
         episodes=episodes,
         seed=seed,
@@ -149,12 +155,13 @@ def savings(
 @python_caller()
 def plan(
     labels: Sources,
-    n_items: int,
+    n_items: int | None = None,
     truth: Source | None = None,
     *,
     budget: float | Iterable[float] | None = None,
     target: float | None = None,
     price: float | None = None,
+    loss: Any = None,
     seed: int = 0,
     gold: Source | None = None,
     roster: Source | None = None,
@@ -169,55 +176,65 @@ def plan(
     """
     from crowd_lab.jobs.plan.budgets import plan_job
 
-    campaign = Reading(gold, roster, predictions, exclude_workers, columns).read(labels, truth)
+    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    source = open_labels(labels, reading, truth, loss=loss)
     budgets = list(budget) if isinstance(budget, Iterable) else as_list(budget)
-    found = plan_job(campaign.labelled(), n_items, budgets, target, price, seed)
-    found["warnings"] = campaign.warnings + found["warnings"]
+    found = plan_job(source, n_items, budgets, target, price, seed)
+    found["warnings"] = source.campaign.warnings + found["warnings"]
     warn(found["warnings"], CALLER)
     return found
 
 
-def as_given(
-    frame: pd.DataFrame,
-    roles: tuple[str, ...],
-    campaign: Campaign,
-    labels: Sources | None,
+@python_caller()
+def audit_sample(
+    labels: Sources,
+    count: int,
+    seed: int = 0,
+    *,
     items: Source | None = None,
+    gold: Source | None = None,
     roster: Source | None = None,
+    predictions: Source | None = None,
+    exclude_workers: Iterable[object] = (),
+    **columns: Any,
 ) -> pd.DataFrame:
-    """`frame` with the caller's own values for the text in `roles`, so that it joins back."""
-    sources = as_list(labels)
-    exports = campaign.exports[len(campaign.exports) - len(sources) :]
-    for role in roles:
-        given = [_values(source, role, export) for source, export in zip(sources, exports)]
-        listed, names = (roster, WORKER) if role == "worker" else (items, ITEM)
-        if isinstance(listed, pd.DataFrame):
-            given += [listed[name] for name in names.candidates(listed.columns)]
-        own: dict[str, Any] = {}
-        for values in map(_distinct, given):
-            own.update(zip(as_ids(values), values))
-        frame[role] = pd.Series([own.get(text, text) for text in frame[role]], frame.index)
-    return frame
+    """A random sample to check: `item`, its input columns, an empty `truth`, and `audit_id`.
+
+    With the same seed, a larger sample begins with the items of a smaller one.
+    """
+    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    source = open_labels(labels, reading, items=items)
+    warn(source.campaign.warnings, CALLER)
+    return source.typed(source.draw(count, seed, "auto"), "item")
 
 
-def _distinct(values: pd.Series) -> pd.Series:
-    """The different values, without lists and objects, which a reader has unpacked."""
-    if values.dtype == object:
-        values = values[values.map(pd.api.types.is_scalar).astype(bool)]
-    return values.drop_duplicates()
+@python_caller()
+def audit(
+    labels: Sources,
+    checked: Source | list[Source],
+    aggregator: str = "auto",
+    *,
+    by: str | None = None,
+    items: Source | None = None,
+    loss: Any = None,
+    extra_classes: str | list[str] | None = None,
+    gold: Source | None = None,
+    roster: Source | None = None,
+    predictions: Source | None = None,
+    exclude_workers: Iterable[object] = (),
+    **columns: Any,
+) -> dict[str, Any]:
+    """The final labels' `accuracy`, and by class `shares`, `precision` and `recall`, each with
+    `estimate`, `low` and `high`. The other keys are those of `crowd audit --json`.
 
-
-def _values(source: Source | LabelTable, role: str, export: Export) -> pd.Series:
-    if isinstance(source, LabelTable):
-        ids = {"item": source.item_ids, "worker": source.worker_ids, "label": source.classes}
-        return pd.Series(ids[role])
-    if isinstance(source, pd.DataFrame):
-        column = export.columns.get(role)
-        if role == "label" and column is None:  # a wide sheet, whose workers are columns
-            cells = source.filter(export.rows["worker"].unique())
-            return pd.Series(cells.to_numpy().ravel()).dropna().convert_dtypes()
-        if column in source.columns:
-            return source[column]
-        if column is not None and column in source.index.names:
-            return source.index.get_level_values(column).to_series()
-    return pd.Series([], dtype="str")
+    `checked` is a sample from `audit_sample` with its `truth` filled in, or a list of them. `by`
+    names a column of the items, or of `items`, and adds `groups` and their `differences`.
+    `extra_classes` are real classes that no worker chose.
+    """
+    if not as_list(checked):
+        raise InputError("There is no checked sample. Draw one, and fill in its truth.")
+    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    source = open_labels(labels, reading, items=items, loss=loss)
+    found = source.audit(as_list(checked), aggregator, as_list(extra_classes), by)
+    warn(source.campaign.warnings + found.warnings, CALLER)
+    return found.summary

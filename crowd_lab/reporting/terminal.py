@@ -70,9 +70,10 @@ def _progress_lines(task: Task) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Progress on stderr: a bar on a terminal, else lines. Yields the function that advances it."""
+def progress(description: str, total: float) -> Iterator[Callable[..., None]]:
+    """Progress on stderr: a bar on a terminal, else lines. Yields the function that advances it,
+    which also takes a new description."""
     bar = Progress(console=notes, transient=True, redirect_stdout=False)
     task = bar.add_task(description, total=total)
     with bar if sys.stderr.isatty() else _progress_lines(bar.tasks[0]):
-        yield lambda amount: bar.advance(task, amount)
+        yield lambda amount, text=None: bar.update(task, advance=amount, description=text)

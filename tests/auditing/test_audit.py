@@ -65,8 +65,11 @@ def test_the_commands_do_what_the_functions_do(files, crowd, labels, checked):
     printed = crowd.json("audit", "labels.csv", "--checked", "checked.csv", "-o", "out.csv")
     assert printed.items() >= crowd_lab.audit(labels, checked).items()
     written, final = pd.read_csv("out.csv"), crowd_lab.aggregate(labels)
-    assert list(written.label) == list(final.label)  # the checks inform no label
-    assert written.confidence.mean() == pytest.approx(printed["accuracy"]["estimate"], abs=0.02)
+    assert list(written.label) == list(
+        TRUTH.where(final["item"].isin(checked["item"]), final.label)
+    )
+    sure, accuracy = written.confidence.groupby(written.checked.notna()).mean(), printed["accuracy"]
+    assert list(sure) == pytest.approx([accuracy["estimate"], 1], abs=0.02)
     assert written.checked.dropna().to_dict() == dict(zip(checked["item"], checked.truth))
     text = crowd("audit", "labels.csv", "--checked", "checked.csv").out
     assert text.startswith(f"{printed['accuracy']['estimate']:.1%} of the final labels are right")
@@ -183,5 +186,5 @@ def test_mistakes_on_the_command_line(files, crowd, checked):
     assert "only 400 labelled items" in crowd.refusal(*start, "--count", 401)
     assert "at least 1" in crowd.refusal(*start, "--count", 0)
     assert "--seed has no effect" in crowd.refusal(*start, "--checked", "checked.csv", "--seed", 1)
-    assert "would be lost" in crowd.refusal(*start, "--count", 5, "-o", "checked.csv")
+    assert "holds checked answers" in crowd.refusal(*start, "--count", 5, "-o", "checked.csv")
     assert pd.read_csv("checked.csv").to_dict("list") == checked.to_dict("list")

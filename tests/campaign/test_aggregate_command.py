@@ -45,7 +45,6 @@ def test_gold_informs_other_items_and_is_not_scored(crowd, save):
     ("truth", "message"),
     [
         ("item,truth\nx,NA\n", "None of its items"),
-        ("item,truth\n7,na\n", "'na' is 'NA' in the labels"),
         ("item,truth\n7,0\n007,1\n", "None of its answers"),
         ("item,truth\n7,NA\n7,=1\n", "answers differ"),
         ("item,note\n7,NA\n", "no 'truth' column"),

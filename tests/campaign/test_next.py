@@ -143,7 +143,7 @@ def test_an_mturk_upload_finds_its_way_back(crowd, save, tmp_path):
 
 
 def test_a_label_studio_upload_keeps_structured_inputs(crowd, save):
-    data = {"turns": [{"author": "A", "text": "é"}], "note": "[1,2]"}
+    data = {"turns": [{"author": "A", "text": "é"}], "note": "[draft]"}
     export = save("export.json", json.dumps([{"id": 4, "data": data, "annotations": []}]))
     done = crowd("next", export, "--count", 2, "--format", "labelstudio")
     assert json.loads(done.out) == [{"data": {"item": "4", **data}}] * 2

@@ -13,7 +13,8 @@ from crowd_env import LabelTable, aggregate
 from crowd_env.labels.read import read_campaign
 from crowd_env.labels.readers.export import Choices
 from crowd_lab.jobs.aggregate.agreement import correlated_groups, krippendorff_alpha
-from crowd_lab.jobs.aggregate.report import write_quality_report
+from crowd_lab.jobs.exports import Exports
+from crowd_lab.jobs.quality import write_quality_report
 
 
 def table_of(*observers):
@@ -74,7 +75,7 @@ def test_workers_who_copy_are_grouped_and_others_are_not(copied):
 def report_of(source, folder, **known):
     campaign = read_campaign(source, Choices(), **known)
     result = aggregate(campaign.labelled())
-    write_quality_report(folder / "report.html", campaign, result, "auto")
+    write_quality_report(folder / "report.html", Exports(campaign, (), None, None), result, "auto")
     return folder / "report.html", campaign.labelled(), result
 
 

@@ -7,67 +7,29 @@ import typer
 
 from crowd_env.aggregation import find_aggregator
 from crowd_env.errors import InputError
-from crowd_lab.cli.options import Json
+from crowd_lab.cli.options import Json, Loss
 from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import notes, print_json, print_table, results
 
 if TYPE_CHECKING:
-    from crowd_env.labels.table import LabelTable
     from crowd_lab.jobs.reading import Reading
 
 
-def _interval(found: dict[str, float]) -> str:
-    return f"{found['low']:.1%} to {found['high']:.1%}"
-
-
 def _show(summary: dict[str, Any], n_gold: int) -> None:
-    accuracy, more = summary["accuracy"], summary["checks_to_halve"]
-    results.print(
-        f"{accuracy['estimate']:.1%} of the final labels are right (95% interval "
-        f"{_interval(accuracy)}), by {summary['checked']:,} checked of "
-        f"{summary['audited_items']:,} items. The aggregator's mean confidence is "
-        f"{summary['mean_confidence']:.1%}."
-    )
+    from crowd_lab.jobs.audit.wording import headline, tables
+
+    results.print(headline(summary))
     if n_gold:
-        results.print(f"Items with a known answer ({n_gold:,}) count in the shares only.")
-    rows = [
-        [name, f"{share['estimate']:.1%}", _interval(share), f"{share['labelled']:.1%}"]
-        for name, share in summary["shares"].items()
-    ]
-    results.print()
-    print_table(["class", "true share", "95% interval", "share of final labels"], rows)
-    if more:
+        results.print(f"Items with a known answer ({n_gold:,}) count in the shares and means only.")
+    for title, header, rows in tables(summary):
+        results.print()
+        print_table(header, rows, title)
+    if more := summary["checks_to_halve"]:
         results.print(
-            f"\nAbout {more:,} more checks would halve every interval. With the same seed, a "
-            "larger --count begins with the same items: check its new rows, and give --checked "
-            "both files."
+            f"\nAbout {more:,} more checks would halve the intervals of the accuracy and the "
+            "shares. With the same seed, a larger --count begins with the same items: check its "
+            "new rows, and give --checked both files."
         )
-
-
-def _draw(table: "LabelTable", count: int, seed: int, output: Path | None, as_json: bool) -> None:
-    from crowd_lab.jobs.audit.sample import draw_sample
-    from crowd_lab.jobs.summary import counts
-    from crowd_lab.reporting.sheets import write_table
-
-    sample = draw_sample(table, count, seed)
-    if output or not as_json:
-        write_table(sample, output)
-    if as_json:
-        print_json(
-            counts(table) | {"drawn": count, "seed": seed, "rows": sample.to_dict("records")}
-        )
-    notes.print(
-        "Fill in the truth of every row, without looking at the workers' answers, and keep the "
-        "other columns. Then run this command with --checked FILE in place of --count."
-    )
-
-
-def _protect_checks(path: Path | None) -> None:
-    """Refuse to replace a file that holds someone's checks."""
-    from crowd_lab.jobs.audit.checked import holds_checks
-
-    if path and path.is_file() and holds_checks(path):
-        raise InputError(f"{path} holds checked answers, which would be lost. Give another name.")
 
 
 @options.reads_exports
@@ -92,16 +54,25 @@ def command(
             "--output",
             "-o",
             metavar="FILE",
-            help="Write the sample, or with --checked the labels with recalibrated confidence.",
+            help="Write the sample, or with --checked the corrected labels.",
         ),
     ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Give figures for each value of this item column."),
+    ] = None,
+    items: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The items, with columns to show or for --by."),
+    ] = None,
     aggregator: options.Aggregator = "auto",
+    loss: Loss = None,
+    force: options.Force = False,
     as_json: Json = False,
 ) -> None:
-    """Check a random sample, to learn how accurate the labels are and each class's true share."""
-    from crowd_env.aggregation.api import aggregate
-    from crowd_lab.jobs.audit.checked import read_checked
-    from crowd_lab.jobs.audit.findings import Audit
+    """Check a random sample, to learn the labels' accuracy and the true shares and means."""
+    from crowd_lab.jobs.opening import open_labels
+    from crowd_lab.jobs.overwriting import protect
     from crowd_lab.jobs.summary import counts, print_reading, print_warnings
     from crowd_lab.reporting.sheets import check_output, write_table
 
@@ -110,24 +81,32 @@ def command(
     if checked and seed is not None:
         raise InputError("--seed has no effect with --checked: the sample's file holds its seed.")
     find_aggregator(aggregator)
-    check_output(output, [*files, *(checked or []), *reading.files])
-    _protect_checks(output)
-    campaign = reading.read(files)
-    table = campaign.labelled()
+    inputs = [*files, *(checked or []), items, Path(loss) if loss else None, *reading.files]
+    check_output(output, inputs)
+    source = open_labels(files, reading, items=items, loss=loss)
+    campaign, table = source.campaign, source.table
+    protect(output, "labels" if checked else "sample", campaign.table, force)
     print_reading(campaign)
     if count is not None:
-        _draw(table, count, seed or 0, output, as_json)
+        sample = source.draw(count, seed or 0, aggregator)
+        if output or not as_json:
+            write_table(sample, output)
+        if as_json:
+            rows = sample.to_dict("records")
+            print_json(counts(table) | {"drawn": count, "seed": seed or 0, "rows": rows})
+        notes.print(
+            "Fill in the truth of every row, without looking at the workers' answers, and keep the "
+            "other columns. Then run this command with --checked FILE in place of --count."
+        )
         return
 
-    sample = read_checked(table, checked or [], extra_class or [])
-    found = Audit(table, aggregate(table, aggregator), sample)
-    summary = found.summary()
-    print_warnings(found.warnings())
+    found = source.audit(checked or [], aggregator, extra_class or [], by)
+    print_warnings(found.warnings)
     if output:
         write_table(found.labels().round({"confidence": 4}), output)
-        notes.print(f"{output} has the labels, with recalibrated confidence.")
+        notes.print(f"{output} has the labels. A checked item's is the checker's.")
     if as_json:
-        warnings = campaign.warnings + found.warnings()
-        print_json({**counts(table), "aggregator": aggregator, **summary, "warnings": warnings})
+        warnings = campaign.warnings + found.warnings
+        print_json({**counts(table), **found.summary, "warnings": warnings})
     else:
-        _show(summary, table.n_items - summary["audited_items"])
+        _show(found.summary, found.summary["known_items"])

@@ -48,16 +48,20 @@ def command(
             help="Simulate at most N people, drawn by their share of the labels.",
         ),
     ] = None,
+    force: options.Force = False,
     as_json: Json = False,
 ) -> None:
     """Fit a crowd to your exports, for CrowdMarket-v0 to simulate at any size."""
     from crowd_env.models.annotators.fit_crowd import evidence, fit_crowd
     from crowd_env.models.annotators.storage import FORMAT
+    from crowd_lab.jobs.opening import open_labels
+    from crowd_lab.jobs.overwriting import protect
     from crowd_lab.jobs.summary import counted, counts, print_reading, print_warnings
     from crowd_lab.reporting.sheets import check_output
 
     check_output(output, [*files, truth, *reading.files], (".json",))
-    campaign = reading.read(files, truth)
+    protect(output, "crowd", force=force)
+    campaign = open_labels(files, reading, truth).campaign
     table = campaign.labelled()
     print_reading(campaign)
 

@@ -1,17 +1,96 @@
 """`crowd next`."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crowd_env.errors import InputError, unknown
-from crowd_lab.cli.options import Json
+from crowd_lab.cli.options import Json, Loss
 from crowd_lab.jobs import options
+from crowd_lab.jobs.job.ledger import opened
 from crowd_lab.reporting.terminal import notes, print_json
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from crowd_lab.jobs.next.batch import Batch
+    from crowd_lab.jobs.next.uploads import Upload
     from crowd_lab.jobs.reading import Reading
+
+
+@dataclass(frozen=True)
+class _Delivery:
+    """Where a batch goes."""
+
+    upload: "Upload | None"
+    output: Path | None
+    inputs: list[Path | None]
+    force: bool
+    as_json: bool
+    currency: str
+
+    def check(self, has_roster: bool) -> None:
+        if self.upload and has_roster and not (self.output or self.as_json):
+            suffix = self.upload.suffix
+            raise InputError(f"With a roster each worker gets a file. Give -o upload{suffix}.")
+
+    def write(self, batch: "Batch", rows: "pd.DataFrame", warnings: list[str]) -> None:
+        from crowd_lab.jobs.next.uploads import write_uploads
+        from crowd_lab.jobs.overwriting import protect
+        from crowd_lab.jobs.prices import money
+        from crowd_lab.jobs.summary import counted
+        from crowd_lab.reporting.sheets import write_table
+
+        upload, output, table = self.upload, self.output, batch.table
+        if not upload:
+            protect(output, "batch", table, self.force)
+        line = f"{counted(batch.size, 'label')} for {counted(rows['item'].nunique(), 'item')}"
+        line += f" from {counted(rows['worker'].nunique(), 'worker')}" if table.roster else ""
+        line += "" if batch.cost is None else f", at a cost of {money(batch.cost, self.currency)}"
+        notes.print(f"{line}.")
+        for warning in batch.warnings():
+            notes.print(warning, style="yellow")
+        if upload and (output or not self.as_json):
+            files = write_uploads(table, batch.requests, upload, output, self.inputs, self.force)
+            for path, tasks in files.items():
+                if path != output:
+                    notes.print(f"{path}: {counted(tasks, 'task')}.")
+            notes.print(upload.advice)
+        elif output or not self.as_json:
+            write_table(rows, output)
+        if self.as_json:
+            totals = {"count": batch.size, "cost": batch.cost, "expected_gain": batch.gain}
+            advice = {"buys_little": batch.buys_little, "warnings": warnings + batch.warnings()}
+            print_json({**totals, **advice, "rows": rows.to_dict("records")})
+
+
+def _cancel(folder: Path, as_json: bool) -> None:
+    from crowd_lab.jobs.job.asking import cancel
+    from crowd_lab.jobs.summary import counted
+
+    with opened(folder, write=True) as ledger:
+        count = cancel(ledger)
+    notes.print(f"Gave up {counted(count, 'pending request')}. Withdraw any that you published.")
+    if as_json:
+        print_json({"cancelled": count})
+
+
+def _ask(
+    folder: Path, count: int | None, budget: float | None, most: int | None, deliver: _Delivery
+) -> None:
+    """A batch that cannot be written is not entered."""
+    from crowd_lab.jobs.aggregate.answers import with_inputs
+    from crowd_lab.jobs.job.asking import ask
+    from crowd_lab.jobs.job.contents import with_item_inputs
+
+    with opened(folder, write=True) as ledger:
+        batch = ask(ledger, count, budget, most)
+        deliver.check(has_roster=batch.table.roster is not None)
+        table = with_item_inputs(ledger, batch.table, batch.requests.item)
+        inputs = None if table.inputs is None else table.inputs.iloc[batch.requests.item]
+        deliver.write(replace(batch, table=table), with_inputs(batch.to_frame(), inputs), [])
 
 
 @options.reads_exports
@@ -19,7 +98,7 @@ def command(
     reading: "Reading",
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="The exports so far. None for a first batch."),
+        typer.Argument(metavar="[FILE]...", help="A job's folder, or the exports so far, if any."),
     ] = None,
     count: Annotated[int | None, typer.Option(metavar="N", help="How many labels to buy.")] = None,
     budget: Annotated[
@@ -48,49 +127,38 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the batch here.")
     ] = None,
+    loss: Loss = None,
+    cancel: Annotated[
+        bool,
+        typer.Option("--cancel", help="Give up a job's pending requests, and free their money."),
+    ] = False,
+    force: options.Force = False,
     as_json: Json = False,
 ) -> None:
     """Choose the labels to buy next, and with --roster who is to give them."""
     from crowd_lab.jobs.next.offers import Size
     from crowd_lab.jobs.next.rounds import next_round
-    from crowd_lab.jobs.next.uploads import UPLOADS, upload_files
-    from crowd_lab.jobs.prices import money
-    from crowd_lab.jobs.summary import counted, print_reading
-    from crowd_lab.reporting.sheets import FORMATS, check_output, write_table, write_text
+    from crowd_lab.jobs.next.uploads import UPLOADS
+    from crowd_lab.jobs.opening import job_among
+    from crowd_lab.jobs.summary import print_reading
+    from crowd_lab.reporting.sheets import FORMATS, check_output
 
     if layout != "csv" and layout not in UPLOADS:
         raise unknown("format", layout, ["csv", *UPLOADS])
-    upload, writes = UPLOADS.get(layout), output or not as_json
-    inputs = [*(files or []), *(pending or []), items, *reading.files]
+    inputs = [*(files or []), *(pending or []), items, Path(loss) if loss else None, *reading.files]
+    upload = UPLOADS.get(layout)
     check_output(output, inputs, (upload.suffix,) if upload else FORMATS)
-    if upload and reading.roster and writes and not output:
-        raise InputError(f"With --roster each worker gets a file. Give -o upload{upload.suffix}.")
-    size = Size(count, budget, price)
-    campaign, batch = next_round(files, reading, size, items, pending or [], max_per_item)
-    print_reading(campaign)
-    rows = batch.to_frame()
-    line = f"{counted(batch.size, 'label')} for {counted(rows['item'].nunique(), 'item')}"
-    line += f" from {counted(rows['worker'].nunique(), 'worker')}" if "worker" in rows else ""
-    line += "" if batch.cost is None else f", at a cost of {money(batch.cost, currency)}"
-    notes.print(f"{line}.")
-    for warning in batch.warnings():
-        notes.print(warning, style="yellow")
-
-    if upload and writes:
-        uploads = upload_files(campaign.table, batch.requests, upload, output)
-        for path in uploads:
-            check_output(path, inputs, (upload.suffix,))
-        for path, tasks in uploads.items():
-            write_text(upload.text(tasks), path)
-            if path != output:
-                notes.print(f"{path}: {counted(len(tasks), 'task')}.")
-        notes.print(upload.advice)
-    elif writes:
-        write_table(rows, output)
-    if as_json:
-        totals = {"count": batch.size, "cost": batch.cost, "expected_gain": batch.gain}
-        advice = {
-            "buys_little": batch.buys_little,
-            "warnings": campaign.warnings + batch.warnings(),
-        }
-        print_json({**totals, **advice, "rows": rows.to_dict("records")})
+    deliver = _Delivery(upload, output, inputs, force, as_json, currency)
+    folder = job_among(files, reading, items=items, pending=pending or None, price=price, loss=loss)
+    if cancel and (not folder or (count, budget, output) != (None, None, None)):
+        raise InputError("--cancel gives up a job's pending requests. Give it the job alone.")
+    if not folder:
+        deliver.check(has_roster=reading.roster is not None)
+        size = Size(count, budget, price)
+        campaign, batch = next_round(files, reading, size, items, pending or [], max_per_item, loss)
+        print_reading(campaign)
+        deliver.write(batch, batch.to_frame(), campaign.warnings)
+    elif cancel:
+        _cancel(folder, as_json)
+    else:
+        _ask(folder, count, budget, max_per_item, deliver)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crowd_lab.cli.options import Json, Seed
+from crowd_lab.cli.options import Json, Loss, Seed
 from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import print_json, print_table, progress, results
 
@@ -56,7 +56,10 @@ def _show(found: dict[str, Any], currency: str) -> None:
 def command(
     reading: "Reading",
     files: options.Files,
-    n_items: Annotated[int, typer.Option(metavar="N", help="The items of the whole job.")],
+    n_items: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The items of the whole job. A job knows its own."),
+    ] = None,
     truth: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Right answers (item, truth) for random pilot items."),
@@ -70,18 +73,20 @@ def command(
     ] = None,
     price: options.Price = None,
     currency: options.Currency = "",
+    loss: Loss = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Forecast from a pilot how accurate the whole job will be, and what it will cost."""
+    from crowd_lab.jobs.opening import open_labels
     from crowd_lab.jobs.plan.budgets import plan_job
     from crowd_lab.jobs.summary import counts, print_reading, print_warnings
 
-    campaign = reading.read(files, truth)
-    pilot = campaign.labelled()
+    source = open_labels(files, reading, truth, loss=loss)
+    campaign, pilot = source.campaign, source.pilot()
     print_reading(campaign)
     with progress("Simulating", 1) as advance:
-        found = plan_job(pilot, n_items, budget or [], target, price, seed, advance)
+        found = plan_job(source, n_items, budget or [], target, price, seed, advance)
     if as_json:
         print_warnings(found["warnings"])
         print_json({**counts(pilot), **found, "warnings": campaign.warnings + found["warnings"]})

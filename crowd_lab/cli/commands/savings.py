@@ -33,9 +33,12 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write an HTML report.")
     ] = None,
+    force: options.Force = False,
     as_json: Json = False,
 ) -> None:
     """Replay your labels under smarter policies, and see what share of them you needed."""
+    from crowd_lab.jobs.opening import open_labels
+    from crowd_lab.jobs.overwriting import protect
     from crowd_lab.jobs.savings.replay import replay
     from crowd_lab.jobs.savings.report import caveats, needed_table, verdict, write_report
     from crowd_lab.jobs.summary import counts, print_reading, print_warnings
@@ -44,14 +47,15 @@ def command(
 
     find_aggregator(aggregator)
     check_output(output, [*files, truth, *reading.files], SUFFIXES)
-    campaign = reading.read(files, truth)
-    table = campaign.labelled()
+    protect(output, "report", force=force)
+    source = open_labels(files, reading, truth)
+    campaign, table = source.campaign, source.campaign.labelled()
     print_reading(campaign)
     with progress("Replaying", 1) as advance:
         found = replay(
             table,
             aggregator,
-            price=price,
+            price=source.price if price is None else price,
             pick_workers=pick_workers,
             episodes=episodes,
             seed=seed,

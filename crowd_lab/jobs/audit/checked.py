@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from crowd_env.labels.items import item_sheet
 from crowd_env.labels.sheet import Source, reading
 from crowd_env.labels.spelling import class_key
 from crowd_env.labels.table import LabelTable
-from crowd_lab.jobs.audit.sample import ID_COLUMN, AuditId, draw_order, fingerprint, parse_id
+from crowd_lab.jobs.audit.sample import ID_COLUMN, AuditId, Fingerprint, draw_order, parse_id
 
 _ID = Role(ID_COLUMN, ("auditid",))
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -62,8 +61,8 @@ def _class_of(answer: str, classes: list[str]) -> int:
 class _Draws:
     """Repeats the draws that a file's rows claim to come from."""
 
-    def __init__(self, table: LabelTable) -> None:
-        self.table, self.fingerprint = table, fingerprint(table)
+    def __init__(self, table: LabelTable, hashes: Fingerprint) -> None:
+        self.table, self.fingerprint = table, hashes
         self.known_ids = set(table.item_ids)
         self.orders: dict[int, np.ndarray] = {}
         self.sizes: dict[int, int] = {}
@@ -137,13 +136,14 @@ def _read_file(source: Source, draws: _Draws, classes: list[str]) -> pd.DataFram
 
 
 def read_checked(
-    table: LabelTable, sources: Sequence[Source], extra_classes: Sequence[str] = ()
+    table: LabelTable,
+    hashes: Fingerprint,
+    sources: Sequence[Source],
+    extra_classes: Sequence[str] = (),
 ) -> Checked:
     """The answers in one or more sample files. Random samples together are a random sample."""
-    if not sources:
-        raise InputError("There is no checked sample. Draw one, and fill in its truth.")
     classes = list(dict.fromkeys([*table.classes, *(str(name).strip() for name in extra_classes)]))
-    draws = _Draws(table)
+    draws = _Draws(table, hashes)
     rows = pd.concat([_read_file(source, draws, classes) for source in sources]).drop_duplicates()
     if rows.empty:
         raise InputError(
@@ -158,11 +158,9 @@ def read_checked(
     return Checked(rows["item"].to_numpy(), rows["truth"].to_numpy(), classes, draws.n_drawn())
 
 
-def holds_checks(path: Path) -> bool:
-    """Whether a file is a sample in which someone has filled in an answer."""
-    try:
-        sheet = item_sheet(path, TRUTH, _ID)
-        _ID.find(sheet.columns)
-        return bool((sheet[TRUTH.find(sheet.columns)].str.strip() != "").any())
-    except (InputError, UnicodeDecodeError):
-        return False
+def claimed_labels(source: Source) -> str:
+    """The hash of the labels that a sample's file says it was drawn from, or an empty one."""
+    with reading(source):
+        sheet = item_sheet(source, TRUTH, _ID)
+    ids = (parse_id(text) for name in _ID.candidates(sheet.columns) for text in sheet[name])
+    return next((found.fingerprint.labels for found in ids if found), "")

@@ -1,78 +1,82 @@
-"""What a checked sample says of the final labels: accuracy, class shares and confidence."""
+"""What a checked sample says of the final labels: in all, by group, and of their confidence."""
 
+import itertools
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowd_env.aggregation.api import Aggregation
-from crowd_env.labels.table import LabelTable
-from crowd_lab.jobs.aggregate.answers import with_inputs
+from crowd_env.errors import InputError
+from crowd_env.labels.columns import named, offered
+from crowd_env.labels.table import LabelTable, index_ids
 from crowd_lab.jobs.audit.calibration import recalibrate
 from crowd_lab.jobs.audit.checked import Checked
-from crowd_lab.jobs.audit.intervals import Estimate, SampledMean, checks_to_halve
+from crowd_lab.jobs.audit.figures import Figures
+from crowd_lab.jobs.audit.intervals import checks_to_halve, difference
 from crowd_lab.jobs.audit.sample import gold_of
+
+MAX_GROUPS = 200
+
+
+def groups_of(table: LabelTable, by: str, items: pd.DataFrame | None) -> pd.Series:
+    """Each item's value in the column `by` of `items`, or else of its own inputs."""
+    columns = pd.DataFrame(index=range(table.n_items)) if table.inputs is None else table.inputs
+    if items is not None and named(items.columns, by):
+        columns = items.set_index("item", drop=False).reindex(table.item_ids).fillna("")
+    if not (name := named(columns.columns, by)):
+        raise InputError(
+            f"--by {by!r} is not among the items' columns ({offered(columns.columns) or 'none'}). "
+            "Name one of them, or give a table that has it with --items."
+        )
+    if (size := columns[name].nunique()) > MAX_GROUPS:
+        raise InputError(
+            f"--by {by!r} has {size:,} values, past the limit of {MAX_GROUPS} groups. "
+            "Name a column with fewer."
+        )
+    return columns[name]
 
 
 @dataclass(frozen=True)
 class Audit:
-    """Items with gold are never drawn. They count in the shares, and not in the accuracy."""
+    """The final labels of `table`'s items, as positions in its classes, and their checks."""
 
     table: LabelTable
-    result: Aggregation
+    probabilities: np.ndarray
+    label: np.ndarray
     checked: Checked
 
-    @property
-    def _audited(self) -> np.ndarray:
-        return np.flatnonzero(gold_of(self.table) < 0)
+    @cached_property
+    def _figures(self) -> Figures:
+        truth, classes = np.full(self.table.n_items, -1), self.checked.classes
+        truth[self.checked.items] = self.checked.truth
+        padded = np.pad(self.probabilities, [(0, 0), (0, len(classes) - self.table.n_classes)])
+        return Figures(classes, padded, self.label, gold_of(self.table), truth)
 
-    @property
-    def _sampled(self) -> np.ndarray:
-        """The checked items' positions among `_audited`."""
-        return np.searchsorted(self._audited, self.checked.items)
-
-    @property
-    def _answers(self) -> np.ndarray:
-        return np.array(self.checked.classes, object)[self.checked.truth]
-
-    @property
-    def _right(self) -> np.ndarray:
-        return self.result.labels[self.checked.items] == self._answers
-
-    def _class_means(self) -> list[SampledMean]:
-        audited, sampled = self._audited, self._sampled
-        columns = [self.result.probabilities[audited, k] for k in range(self.table.n_classes)]
-        columns += [np.zeros(len(audited))] * (len(self.checked.classes) - len(columns))
-        return [SampledMean(p, sampled, self.checked.truth == k) for k, p in enumerate(columns)]
-
-    def _shares(self, means: list[SampledMean]) -> list[Estimate]:
-        """Of all items. The estimates are scaled to sum to 1."""
-        shares = np.array([mean.estimate() for mean in means])
-        shares[:, 0] /= shares[:, 0].sum()
-        shares[:, 1], shares[:, 2] = shares.min(axis=1), shares.max(axis=1)
-        gold = gold_of(self.table)
-        known = np.bincount(gold[gold >= 0], minlength=len(means))
-        counts = shares * len(self._audited) + known[:, None]
-        return [Estimate(*row) for row in (counts / self.table.n_items).tolist()]
-
-    def summary(self) -> dict[str, Any]:
+    def summary(self, groups: pd.Series | None = None) -> dict[str, Any]:
         """The keys of `crowd audit --checked --json` that come from the sample."""
-        confidence = self.result.confidence[self._audited]
-        accuracy, means = SampledMean(confidence, self._sampled, self._right), self._class_means()
-        counted = pd.Series(self.result.labels).value_counts(normalize=True)
         return {
-            "accuracy": accuracy.estimate()._asdict(),
-            "shares": {
-                name: share._asdict() | {"labelled": float(counted.get(name, 0))}
-                for name, share in zip(self.checked.classes, self._shares(means))
-            },
-            "mean_confidence": float(confidence.mean()),
-            "audited_items": len(confidence),
+            **self._figures.summary(),
+            "mean_confidence": float(self._figures.audited.confidence.mean()),
             "drawn": self.checked.n_drawn,
-            "checked": len(self.checked.items),
-            "checks_to_halve": checks_to_halve([accuracy, *means]),
+            "checks_to_halve": checks_to_halve(self._figures.means()),
+            **({} if groups is None else self._by_group(groups)),
         }
+
+    def _by_group(self, groups: pd.Series) -> dict[str, Any]:
+        whole, (group, names) = self._figures, index_ids(groups.to_numpy())
+        parts = {name: whole.of(group == n) for n, name in enumerate(names)}
+        compared = "mean" if whole.scale is not None else None
+        if whole.scale is None and len(whole.classes) == 2:
+            compared = f"share of {whole.classes[-1]}"
+        differences = [
+            {"first": first, "second": second, "of": compared}
+            | difference(parts[first].mean, parts[second].mean)._asdict()
+            for first, second in itertools.combinations(parts if compared else [], 2)
+        ]
+        summaries = {name: part.summary() for name, part in parts.items()}
+        return {"by": groups.name, "groups": summaries, "differences": differences}
 
     def warnings(self) -> list[str]:
         n_checked, n_drawn = len(self.checked.items), self.checked.n_drawn
@@ -84,11 +88,12 @@ class Audit:
             "file does no harm."
         ]
 
-    def labels(self) -> pd.DataFrame:
-        """The table of `crowd aggregate`, with recalibrated confidence and the checked answers."""
-        confidence, answers = self.result.confidence.copy(), np.full(self.table.n_items, None)
-        audited = self._audited
-        confidence[audited] = recalibrate(confidence[audited], self._sampled, self._right)
-        answers[self.checked.items] = self._answers
-        frame = self.result.to_frame().assign(confidence=confidence, checked=answers)
-        return with_inputs(frame, self.table.inputs)
+    def corrected(self, labels: pd.DataFrame) -> pd.DataFrame:
+        """The items' `labels` with recalibrated confidence, and the checker's where given."""
+        whole, own = self._figures, self._figures.audited
+        confidence, right = whole.confidence, (own.truth == own.label)[own.sampled]
+        confidence[whole.gold < 0] = recalibrate(own.confidence, own.sampled, right)
+        checked = pd.Series(np.array([*whole.classes, None], object)[whole.truth], labels.index)
+        confidence[whole.sampled] = 1
+        label = checked.fillna(labels["label"])
+        return labels.assign(label=label, confidence=confidence, checked=checked)

@@ -79,10 +79,9 @@ def draw_order(table: LabelTable, seed: int, hashes: Fingerprint) -> np.ndarray:
     return items[np.argsort(keys, kind="stable")]
 
 
-def draw_sample(table: LabelTable, count: int, seed: int) -> pd.DataFrame:
+def draw_sample(table: LabelTable, hashes: Fingerprint, count: int, seed: int) -> pd.DataFrame:
     """`item`, the items' inputs, an empty `truth` and `audit_id`, in the order of the draw."""
     count, seed = whole("--count", count), whole("The seed", seed, 0, MAX_SEED)
-    hashes = fingerprint(table)
     order = draw_order(table, seed, hashes)
     if count > len(order):
         which = "labelled items" if len(order) == table.n_items else "items without a known answer"

@@ -1,21 +1,17 @@
 """What a campaign has paid for and ordered so far."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from crowd_env.checks import MAX_COUNT
 from crowd_env.errors import InputError
-from crowd_env.labels.campaign import Campaign, combine
-from crowd_env.labels.columns import COUNT, listing, named
+from crowd_env.labels.campaign import Campaign
+from crowd_env.labels.columns import ASSIGNEE, COUNT, listing, named
 from crowd_env.labels.items import item_sheet
-from crowd_env.labels.records import is_json, read_records
-from crowd_env.labels.sheet import Source, as_ids, reading
+from crowd_env.labels.sheet import Source, as_ids, checked_numbers, reading
 from crowd_env.labels.table import LabelTable
-from crowd_lab.jobs.next.uploads import ASSIGNEE
 from crowd_policies.voi.batch import NO_REQUESTS, Requests
 
 
@@ -23,8 +19,10 @@ def paid_labels(campaign: Campaign) -> np.ndarray:
     """Labels per item, with a worker's repeats and those of excluded workers."""
     if "repeated" not in campaign.table.dropped:
         return campaign.bought
-    workers = np.concatenate([export.rows["worker"].unique() for export in campaign.exports])
-    return combine(campaign.exports, pools=as_ids(workers).tolist()).bought
+    rows = campaign.rows.sort_values("reason", key=lambda why: why == "repeated", kind="stable")
+    is_copy = rows.duplicated(["item", "worker", "answer"]) & (rows["answer"] != "")
+    again = rows["item"][(rows["reason"] == "repeated") & ~is_copy & (rows["item"] >= 0)]
+    return campaign.bought + np.bincount(again, minlength=campaign.table.n_items)
 
 
 def asked_pairs(campaign: Campaign) -> Requests:
@@ -32,13 +30,9 @@ def asked_pairs(campaign: Campaign) -> Requests:
     table = campaign.table
     item, worker = table.item, table.worker
     if set(table.dropped) - {"repeated", "excluded"}:
-        exports = [
-            replace(export, rows=export.rows[["task", "worker"]].assign(label="asked"))
-            for export in campaign.exports
-        ]
-        asked = combine(exports).table
-        worker = pd.Index(table.worker_ids).get_indexer(asked.worker_ids)[asked.worker]
-        item, worker = asked.item[worker >= 0], worker[worker >= 0]
+        item = campaign.rows["item"].to_numpy()
+        worker = pd.Index(table.worker_ids).get_indexer(campaign.rows["worker"])
+        item, worker = (own[(item >= 0) & (worker >= 0)] for own in (item, worker))
     return Requests(item.astype(np.int64), worker.astype(np.int64), np.ones(len(item), np.int64))
 
 
@@ -46,23 +40,13 @@ def _counts(sheet: pd.DataFrame) -> np.ndarray:
     """The `count` column, or without one a label for each row."""
     if not COUNT.candidates(sheet.columns):
         return np.ones(len(sheet), np.int64)
-    cells = sheet[COUNT.find(sheet.columns)]
-    counts = pd.to_numeric(cells.str.strip(), errors="coerce")
-    if (bad := ~(counts.between(0, MAX_COUNT) & (counts % 1 == 0))).any():
-        raise InputError(
-            f"Row {bad.idxmax()} has the count {cells[bad].iloc[0]!r}. "
-            f"Give a whole number from 0 to {MAX_COUNT:,}."
-        )
+    cells, wanted = sheet[COUNT.find(sheet.columns)], f"a whole number from 0 to {MAX_COUNT:,}"
+    counts = checked_numbers(cells, "count", wanted, MAX_COUNT, whole=True, blank=False)
     return counts.to_numpy(np.int64)
 
 
-def _workers(source: Source, sheet: pd.DataFrame) -> pd.Series:
+def _workers(sheet: pd.DataFrame) -> pd.Series:
     """Whom each row went to, if it says."""
-    if not isinstance(source, pd.DataFrame) and is_json(Path(source)):
-        metas = (task.get("meta") for task in read_records(Path(source)))
-        names = [meta.get(ASSIGNEE, "") if isinstance(meta, dict) else "" for meta in metas]
-        if any(names) and len(names) == len(sheet):
-            return pd.Series(names, dtype="str")
     column = named(sheet.columns, ASSIGNEE) or named(sheet.columns, "worker")
     return sheet[column] if column else pd.Series("", sheet.index)
 
@@ -74,7 +58,7 @@ def pending_requests(table: LabelTable, sources: Sequence[Source]) -> Requests:
         with reading(source):
             sheet = item_sheet(source, COUNT)
             item, counts = pd.Index(table.item_ids).get_indexer(sheet["item"]), _counts(sheet)
-            worker = pd.Index(table.worker_ids).get_indexer(as_ids(_workers(source, sheet)))
+            worker = pd.Index(table.worker_ids).get_indexer(as_ids(_workers(sheet)))
             if (item < 0).any():
                 raise InputError(
                     f"The pending item {listing(sheet['item'][item < 0].unique(), 3)} is neither "

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from crowd_env import checks
+from crowd_env.core.loss import Loss
 from crowd_env.errors import InputError
 from crowd_env.labels.campaign import Campaign
 from crowd_env.labels.items import read_items
 from crowd_env.labels.read import Sources, as_list
 from crowd_env.labels.sheet import Source
 from crowd_env.labels.table import LabelTable
+from crowd_lab.jobs.aggregate.final import loss_of
 from crowd_lab.jobs.next.batch import Batch, _choose
 from crowd_lab.jobs.next.offers import Size, from_anyone, from_roster, shortfall
 from crowd_lab.jobs.next.orders import asked_pairs, paid_labels, pending_requests
@@ -59,7 +61,7 @@ def _repeats_likely(table: LabelTable, bought: Requests, pending: Requests) -> s
     )
 
 
-def choose_batch(table: LabelTable, orders: Orders, size: Size) -> Batch:
+def choose_batch(table: LabelTable, orders: Orders, size: Size, loss: Loss) -> Batch:
     """The batch that `voi` buys, with its cost and what the user should know of it."""
     notes = list[str]()
     if table.roster is None:
@@ -90,6 +92,7 @@ def next_round(
     items: Source | None,
     pending: Sequence[Source],
     max_per_item: int | None,
+    loss: Any,
 ) -> tuple[Campaign, Batch]:
     """Read the files and choose the batch."""
     if not as_list(labels) and items is None:
@@ -108,4 +111,5 @@ def next_round(
             f"{table.item_ids[unlisted][0]!r}, which get no more labels. If they are listed "
             "under other ids, name the exports' column of those ids with --item-col."
         )
-    return campaign, choose_batch(table, Orders(asked_pairs(campaign), ordered, room), size)
+    orders = Orders(asked_pairs(campaign), ordered, room)
+    return campaign, choose_batch(table, orders, size, loss_of(loss, table))

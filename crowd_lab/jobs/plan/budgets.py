@@ -12,8 +12,8 @@ from crowd_env.core.money import MAX_MONEY
 from crowd_env.core.roster import EXPERT, KINDS, POOL, Roster
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing
-from crowd_env.labels.table import LabelTable
 from crowd_env.models.annotators.fit_crowd import fit_crowd
+from crowd_lab.jobs.exports import Exports
 from crowd_lab.jobs.plan.forecast import POOL_ANSWERS, forecast
 from crowd_lab.jobs.prices import priced_roster
 
@@ -54,15 +54,19 @@ def _budget_for(target: float, budgets: np.ndarray, accuracy: np.ndarray) -> flo
 
 
 def plan_job(
-    pilot: LabelTable,
-    n_items: int,
+    source: Exports,
+    n_items: int | None,
     budgets: Sequence[float],
     target: float | None,
     price: float | None,
     seed: int,
     advance: Callable[[float], None] = lambda _: None,
 ) -> dict[str, Any]:
-    """The keys of `crowd plan --json`."""
+    """The keys of `crowd plan --json`. A job's own size is the default."""
+    pilot, price = source.pilot(), source.price if price is None else price
+    if n_items is None and source.status is None:
+        raise InputError("Give the size of the whole job as --n-items.")
+    n_items = source.campaign.table.n_items if n_items is None else n_items
     n_items, seed = (
         checks.whole("--n-items", n_items, high=checks.MAX_ITEMS),
         checks.whole("seed", seed, 0),

@@ -7,8 +7,8 @@ from matplotlib.ticker import PercentFormatter
 
 from crowd_env.labels.campaign import Campaign
 from crowd_lab.jobs.aggregate.answers import worker_table
-from crowd_lab.jobs.aggregate.report import Rows, least_certain, quality_figure, worker_rows
 from crowd_lab.jobs.prices import money
+from crowd_lab.jobs.quality import Rows, least_certain, quality_figure, worker_rows
 from crowd_lab.jobs.savings.findings import TOLERANCE, Savings
 from crowd_lab.jobs.summary import counted, reading_lines, without_folders
 from crowd_lab.reporting.figures import new_figure

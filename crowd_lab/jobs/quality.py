@@ -9,11 +9,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from crowd_env.aggregation.api import Aggregation
-from crowd_env.labels.campaign import Campaign
 from crowd_env.labels.table import LabelTable
 from crowd_env.models.annotators import pairs
 from crowd_lab.jobs.aggregate import agreement
 from crowd_lab.jobs.aggregate.answers import score, worker_table
+from crowd_lab.jobs.aggregate.final import label_positions
+from crowd_lab.jobs.audit import wording
+from crowd_lab.jobs.exports import Exports
+from crowd_lab.jobs.job.status import certificate_line, money_line
+from crowd_lab.jobs.prices import money
 from crowd_lab.jobs.summary import counted, reading_lines, without_folders
 from crowd_lab.reporting.figures import new_figure
 from crowd_lab.reporting.html import write_page
@@ -181,12 +185,26 @@ def _groups(table: LabelTable, final: np.ndarray) -> Rows:
     return Rows(["workers", "correlation of their errors"], rows)
 
 
-def write_quality_report(
-    path: Path, campaign: Campaign, result: Aggregation, aggregator: str
-) -> None:
-    """One HTML file. `result` is what `aggregator` made of `campaign.labelled()`."""
-    table = campaign.labelled()
-    final = pd.Index(table.classes).get_indexer(result.labels)
+def _job(status: dict[str, Any]) -> dict[str, Any]:
+    """A job's money, certificate and audit."""
+    rows = [
+        [_short(row["worker"]), row["kind"], f"{row['answers']:,}", money(row["spent"])]
+        for row in status["workers"][:MAX_WORKERS]
+    ]
+    audit = status["audit"]
+    return {
+        "money": money_line(status),
+        "spending": Rows(["worker", "kind", "answers", "spent"], rows),
+        "certificate": certificate_line(status),
+        "audit": audit and wording.headline(audit),
+        "audit_tables": wording.tables(audit) if audit else [],
+        "unlabelled": status["items"] - status["labelled"],
+    }
+
+
+def write_quality_report(path: Path, source: Exports, result: Aggregation, aggregator: str) -> None:
+    """One HTML file. `result` is what `aggregator` made of the source's table."""
+    campaign, table, final = source.campaign, source.table, label_positions(result)
     workers, groups = worker_table(table, result), _groups(table, final)
     write_page(
         path,
@@ -211,6 +229,7 @@ def write_quality_report(
         pair_limits=pairs,
         least_certain=least_certain(table, result),
         likely_wrong=_likely_wrong(table, result),
+        job=source.status and _job(source.status),
         aggregator=aggregator,
         reading=without_folders(reading_lines(campaign), campaign),
     )

@@ -1,0 +1,1 @@
+"""A job: a folder that remembers its items, requests, answers and money."""

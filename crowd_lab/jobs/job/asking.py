@@ -1,0 +1,90 @@
+"""A job's next batch, whose requests are then pending."""
+
+import json
+import math
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from crowd_env import checks
+from crowd_env.core.loss import Loss, make_loss
+from crowd_env.core.money import MAX_MONEY
+from crowd_env.errors import InputError
+from crowd_lab.jobs.job.buying import Buyer
+from crowd_lab.jobs.job.certifying import Certifier
+from crowd_lab.jobs.job.ledger import AMONG, Ledger
+from crowd_lab.jobs.job.status import name_unknown, unknown_workers
+from crowd_lab.jobs.next.batch import Batch
+
+ROUNDS = 8  # in which a budget is spent, where no size is given
+
+
+def job_loss(ledger: Ledger) -> Loss:
+    return make_loss(ledger["loss"], ledger["classes"])
+
+
+def _usual_size(buyer: Buyer) -> float:
+    """A share of the budget, or what gives every item a label. The last round takes the rest."""
+    if buyer.status["budget"] is None:
+        raise InputError("This job has no budget. Give the batch's --budget or --count.")
+    prices = buyer.roster.price[buyer.can_ask] if buyer.table.roster else np.array([buyer.price])
+    if not len(prices):
+        return 0
+    asked = np.append(buyer.orders.answered.item, buyer.orders.pending.item)
+    bare = (np.bincount(asked, minlength=buyer.table.n_items) == 0) & (buyer.orders.room > 0)
+    share = max(buyer.status["budget"] / ROUNDS, prices.max())
+    size = max(share, prices.min() * bare.sum())
+    return round(size, 9) if buyer.remaining - size >= share / 2 else math.inf
+
+
+def _within_budget(buyer: Buyer, has_size: bool) -> Batch:
+    batch = buyer.by_value(math.inf if has_size else _usual_size(buyer))
+    if batch.size or batch.notes:
+        return batch
+    why = "What is left of the budget buys no label."
+    return replace(
+        batch,
+        notes=[why if buyer.can_ask.any() or not buyer.table.roster else "Nobody can be asked."],
+    )
+
+
+def ask(
+    ledger: Ledger,
+    count: int | None = None,
+    budget: float | None = None,
+    max_per_item: int | None = None,
+    only: Collection[str] | None = None,
+) -> Batch:
+    """Choose a batch, from the workers `only` if given, and enter its requests. An empty one has
+    a note that says why."""
+    if count is not None and budget is not None:
+        raise InputError("Give the batch's size as either --count or --budget.")
+    count = count if count is None else checks.whole("--count", count, high=checks.MAX_COUNT)
+    budget = budget if budget is None else checks.number("--budget", budget, 0, MAX_MONEY)
+    if strangers := unknown_workers(ledger):
+        raise InputError(name_unknown(strangers))
+    buyer = Buyer(ledger, job_loss(ledger), count, budget, max_per_item, only)
+    if ledger["max_error"] is None:
+        batch = _within_budget(buyer, has_size=(count, budget) != (None, None))
+    else:
+        batch = Certifier(buyer).next_batch()
+    item, worker = (np.repeat(column, batch.requests.labels) for column in batch.requests[:2])
+    keys = np.array([*buyer.contents.worker_keys.tolist(), None], object)
+    rows = zip(item.tolist(), keys[worker], buyer.prices(worker).tolist())
+    ledger.execute_many("INSERT INTO requests (item, worker, price) VALUES (?, ?, ?)", rows)
+    if (
+        not batch.size
+        and not buyer.status["pending_labels"]
+        and (only, budget, max_per_item) == (None,) * 3
+    ):
+        ledger["stop"] = {"revision": ledger["revision"], "why": batch.notes[-1]}
+    return batch
+
+
+def cancel(ledger: Ledger, requests: list[int] | None = None) -> int:
+    """Give up the pending requests, or these of them, and count them."""
+    statement = "UPDATE requests SET state = 'cancelled' WHERE state = 'pending'"
+    if requests is None:
+        return ledger.execute(statement).rowcount
+    return ledger.execute(f"{statement} AND id {AMONG}", [json.dumps(requests)]).rowcount
