@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.jit import compiled, natural, shares
+from crowd_env.jit import compiled, natural, record, shares, subroutine
+
+MASK = record(narrowed="?", reopened="?")
 
 
 class Capacity(NamedTuple):
@@ -28,13 +30,23 @@ class Availability(NamedTuple):
     capacity: np.ndarray
     left: np.ndarray
     """Sub-environment by slot."""
-    total_left: np.ndarray
+    away: np.ndarray
+    """In a policy's copy: the workers who have answers left, but cannot be asked for now."""
+    barred: np.ndarray = np.zeros(0, bool)
+    """The same for single slots."""
+    mask: np.ndarray = np.zeros(1, MASK)
+    """Whether anything was barred in this episode, and whether a bar has just been lifted."""
 
+    @subroutine
     def reset(self, env_index: int) -> None:
-        self.total_left[env_index] = 0
         for slot in range(len(self.capacity)):
             self.left[env_index, slot] = self.capacity[slot]
-            self.total_left[env_index] += self.capacity[slot]
+        if self.is_narrowed():
+            for slot in range(len(self.barred)):
+                self.barred[slot] = False
+            for worker in range(self.width):
+                self.away[worker] = False
+        self.mask[0].narrowed = self.mask[0].reopened = False
 
     def split(self, action: int) -> tuple[int, int]:
         """The item and the worker of an action."""
@@ -62,7 +74,7 @@ class Availability(NamedTuple):
     def slot_of(self, item: int, worker: int) -> int:
         """The pair's slot, or -1 if it was never open."""
         action = self.join(item, worker)
-        if not self.limited:
+        if not self.limited or len(self.actions) == self.stop_action():
             return action
         low, high = self.starts[item], self.starts[item + 1]
         while low < high:
@@ -72,40 +84,44 @@ class Availability(NamedTuple):
             low, high = (middle + 1, high) if self.actions[middle] < action else (low, middle)
         return -1
 
-    def is_open(self, env_index: int, slot: int) -> bool:
-        return not self.limited or (slot >= 0 and self.left[env_index, slot] > 0)
-
-    def has_left(self, env_index: int, slot: int) -> bool:
-        return self.is_open(env_index, slot)
-
-    def has_reopened(self) -> bool:
-        return False
-
     def worker_of(self, slot: int) -> int:
         return self.split(self.action_of(slot))[1]
 
-    def open_slots(self, env_index: int, item: int) -> int:
-        """How many of the item's actions are open."""
-        if not self.limited:
-            return self.width
-        count = 0
-        for slot in range(self.starts[item], self.starts[item + 1]):
-            count += self.left[env_index, slot] > 0
-        return count
+    def has_left(self, env_index: int, slot: int) -> bool:
+        """Whether the slot is open, or may open again."""
+        return not self.limited or (slot >= 0 and self.left[env_index, slot] > 0)
 
-    def consume(self, env_index: int, slot: int) -> None:
-        if self.limited:
-            self.left[env_index, slot] -= 1
-            self.total_left[env_index] -= 1
+    def is_narrowed(self) -> bool:
+        return self.mask[0].narrowed
+
+    def is_open(self, env_index: int, slot: int) -> bool:
+        if not self.has_left(env_index, slot):
+            return False
+        return not (self.is_narrowed() and (self.barred[slot] or self.away[self.worker_of(slot)]))
+
+    @subroutine
+    def may_reopen(self, item: int) -> bool:
+        """Whether an action of the item is closed only for now."""
+        for slot in range(self.first_slot(item), self.first_slot(item + self.is_narrowed())):
+            if self.has_left(0, slot) and not self.is_open(0, slot):
+                return True
+        return False
+
+    def has_reopened(self) -> bool:
+        """Whether an action has opened since the policy's last decision."""
+        return self.mask[0].reopened
+
+    def bar(self, table: np.ndarray, index: int, closed: bool) -> None:
+        """Set an entry of `barred` or `away`."""
+        self.mask[0].narrowed |= closed
+        self.mask[0].reopened |= table[index] and not closed
+        table[index] = closed
 
     def note_request(self, item: int, worker: int) -> None:
-        """Keep a policy's own copy up to date. A closed action changes nothing."""
+        """Keep a policy's own copy up to date."""
         slot = self.slot_of(item, worker)
-        if self.is_open(0, slot):
-            self.consume(0, slot)
-
-    def exhausted(self, env_index: int) -> bool:
-        return self.limited and self.total_left[env_index] == 0
+        if self.limited and self.has_left(0, slot):
+            self.left[0, slot] -= 1
 
 
 def make_availability(
@@ -115,7 +131,7 @@ def make_availability(
     kind = np.int32 if n_items * width < 2**31 else np.int64
     actions, counts = (np.array(part, kind) for part in capacity or ((), ()))
     starts = np.searchsorted(actions, np.arange(n_items + 1 if capacity else 0) * width)
-    left, total_left = np.tile(counts, (num_envs, 1)), np.full(num_envs, counts.sum())
-    return Availability(
-        n_items, width, capacity is not None, starts, actions, counts, left, total_left
-    )
+    n_slots = len(actions) if capacity else n_items * width
+    mask = np.zeros(width, bool), np.zeros(n_slots, bool), np.zeros(1, MASK)
+    left = np.tile(counts, (num_envs, 1))
+    return Availability(n_items, width, capacity is not None, starts, actions, counts, left, *mask)

@@ -1,8 +1,9 @@
 """The dynamics, written once: any belief with any crowd, in any number of sub-environments.
 
-A step makes requests (item, worker). Each is paid for, and its answer joins a log. The belief gets
-the answers when a round is full, or when the episode ends. Money is counted in whole ticks, so
-that a sum of prices is exact. Where all labels cost the same, a tick is one label.
+Every environment is a market. A step makes requests (item, worker). Each is paid for, and its
+answer joins a queue, from which the belief gets it when it is due, or when the episode ends. Money
+is counted in whole ticks, so that a sum of prices is exact. The papers' environments have one
+price of one tick, no delay, and the 0-1 loss.
 """
 
 from typing import NamedTuple
@@ -10,14 +11,27 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.core.availability import Availability
-from crowd_env.core.market import Market
+from crowd_env.core.market import SOLD_OUT, Market
+from crowd_env.core.pending import Queue
+from crowd_env.core.presence import Presence
 from crowd_env.core.protocols import CompiledBelief, CompiledCrowd
 from crowd_env.core.randomness import BUDGET, address, below
+from crowd_env.core.scoring import Scorer
 from crowd_env.jit import compiled, natural, record, subroutine
 
 REWARDS = ("expected", "gain", "true")
-EPISODE = record(remaining="i8", expected="f8", answers="i8", delivered="i8")
-ITEM, WORKER, LABEL = range(3)  # the columns of the answer log
+EPISODE = record(
+    remaining="i8",
+    cheapest="i8",  # the lowest price of an answer that is left
+    expected="f8",  # right labels
+    answers="i8",
+    delivered="i8",
+    time="i8",  # steps, and the waits for someone to come
+    budget="i8",
+    key="i8",
+    steps="i8",
+    refit_reward="f8",  # since it was last read
+)
 
 
 @compiled
@@ -26,116 +40,137 @@ class Engine(NamedTuple):
     crowd: CompiledCrowd
     availability: Availability
     market: Market
+    queue: Queue
+    presence: Presence
+    scorer: Scorer
     min_budget: int
     budget: int
     """In ticks, as is `min_budget`."""
-    round_size: int
+    shown_prices: int
+    """How many prices the observation has, before `remaining`."""
     pays_expected: bool
     pays_true: bool
     episodes: np.ndarray
+    effects: np.ndarray
+    """The belief's, if it has them."""
     log: np.ndarray
-    """Sub-environment by answer by column. Its length is a power of two, past which it wraps."""
+    """The queue's."""
     obs: np.ndarray
 
     @subroutine
     def reset(self, env_index: int, key: int, budget: int) -> None:
         """Begin the episode `key`, with a budget in ticks, or with its own for -1."""
-        episode, obs = self.episodes[env_index], self.obs[env_index]
+        episode, obs, market = self.episodes[env_index], self.obs[env_index], self.market
         self.crowd.reset(env_index, key, obs)
-        self.availability.reset(env_index)
         if budget < 0:
             choices = self.budget - self.min_budget + 1
             budget = self.min_budget + below(address(key, BUDGET, 0), 0, choices)
-        if self.market.priced:
-            self.market.open(env_index, budget, self.availability, obs)
-        episode.remaining, episode.answers, episode.delivered = budget, 0, 0
+        episode.key, episode.budget, episode.remaining = key, budget, budget
+        episode.answers = episode.delivered = episode.time = episode.steps = 0
+        episode.cheapest = market.open(env_index, self.availability)
+        for worker in range(self.shown_prices):
+            obs[worker - self.shown_prices - 1] = market.money(market.price(env_index, worker))
+        if self.presence.share < 1:
+            self.presence.begin(env_index, key)
+            self.presence.wait(env_index, episode, market)
+        if len(self.scorer.weights):
+            self.scorer.balance(env_index)
         episode.expected = self.belief.reset(env_index, obs)
         self.belief.write_all(env_index, obs)
         self.write_remaining(env_index)
 
-    def place(self, answer: int) -> int:
-        """Where the log has an episode's n-th answer."""
-        return natural(answer & (self.log.shape[1] - 1))
-
-    def logged(self, env_index: int, answer: int) -> tuple[int, int, int]:
-        row = self.log[env_index, self.place(answer)]
-        return natural(row[ITEM]), np.int64(row[WORKER]), natural(row[LABEL])  # type: ignore[return-value]
-
     def request(self, env_index: int, item: int, worker: int) -> tuple[int, int]:
         """Buy an answer. Returns who gave it and the label, or -1 for both if it cannot be had."""
-        episode, market = self.episodes[env_index], self.market
-        price, slot = market.price(env_index, worker), self.availability.slot_of(item, worker)
-        if price > episode.remaining or not self.availability.is_open(env_index, slot):
+        episode, availability, queue = self.episodes[env_index], self.availability, self.queue
+        price, slot = self.market.price(env_index, worker), availability.slot_of(item, worker)
+        is_open = availability.has_left(env_index, slot)
+        if price > episode.remaining or not is_open or self.presence.is_away(env_index, worker):
             if episode.remaining == 0:
-                self.stop(env_index)
-            episode.remaining -= min(episode.remaining, max(price, market.forfeit))
+                episode.cheapest = SOLD_OUT
+            episode.remaining -= min(episode.remaining, max(price, self.market.forfeit))
             return -1, -1
-        episode.remaining -= price
-        self.availability.consume(env_index, slot)
-        if market.priced:
-            market.requests_left[env_index, worker] -= 1
-        worker, label = self.crowd.answer(env_index, item, worker, slot)
-        row = self.log[env_index, self.place(episode.answers)]
-        row[ITEM], row[WORKER], row[LABEL] = item, worker, label
+        who, label = self.crowd.answer(env_index, item, worker, slot)
+        left = self.take(env_index, slot, worker, label < 0) if availability.limited else 0
+        if label < 0:
+            return -1, -1
+        answer = episode.answers
+        if len(queue.delays):
+            arrival = episode.time + 1 + queue.delay(episode.key, item, worker, left)
+            answer = queue.make_room(env_index, episode, arrival)
+        queue.write(env_index, answer, item, who, label)
         episode.answers += 1
-        return worker, label
+        episode.remaining -= price
+        return who, label
+
+    @subroutine
+    def take(self, env_index: int, slot: int, worker: int, declined: bool) -> int:
+        """Use up an answer of the slot, or all if the worker declined. Returns those left."""
+        episode, market, left = self.episodes[env_index], self.market, self.availability.left
+        count = left[env_index, slot] if declined else 1
+        left[env_index, slot] -= count
+        market.requests_left[env_index, worker] -= count
+        if market.requests_left[env_index, worker] == 0:
+            episode.cheapest = market.cheapest(env_index, episode.cheapest)
+        return np.int64(left[env_index, slot])  # type: ignore[return-value]
 
     def act(self, env_index: int, action: int) -> tuple[int, int, int]:
         """A discrete action: a request, or past the last of those, a stop. Returns the answer."""
-        item, worker = self.availability.split(action)
-        episode, label = self.episodes[env_index], -1
-        before = episode.remaining
-        if self.market.priced and item == self.availability.n_items:
-            self.stop(env_index)
-            item = worker = -1
-        else:
-            worker, label = self.request(env_index, item, worker)
-        if self.market.priced:
-            account = self.market.accounts[env_index]
-            account.cost, account.delivered = before - episode.remaining, episode.delivered
-            account.steps += 1
+        episode, (item, worker) = self.episodes[env_index], self.availability.split(action)
+        episode.steps += 1
+        if item == self.availability.n_items:
+            episode.cheapest = SOLD_OUT
+            return -1, -1, -1
+        worker, label = self.request(env_index, item, worker)
+        episode.time += 1
+        if self.presence.share < 1:
+            self.presence.wait(env_index, episode, self.market)
         return item, worker, label
 
-    def stop(self, env_index: int) -> None:
-        if self.market.priced:
-            self.market.accounts[env_index].stopped = True
-
     def is_over(self, env_index: int) -> bool:
-        remaining, market = self.episodes[env_index].remaining, self.market
-        affordable = market.can_buy(env_index, remaining) if market.priced else remaining > 0
-        return not affordable or self.availability.exhausted(env_index)
+        return self.episodes[env_index].remaining < self.episodes[env_index].cheapest
 
     def due(self, env_index: int) -> int:
-        """How many answers are to be delivered now: all that wait, or none."""
+        """How many answers are to be delivered now. At the end, all are."""
         episode = self.episodes[env_index]
-        waiting = episode.answers - episode.delivered
-        return waiting if waiting >= self.round_size or self.is_over(env_index) else 0
+        if self.is_over(env_index):
+            return episode.answers - episode.delivered
+        return self.queue.due(env_index, episode)
 
     def next_answer(self, env_index: int) -> tuple[int, int, int]:
-        """Take the oldest answer that waits."""
+        """Take the first answer of the queue."""
         episode = self.episodes[env_index]
         episode.delivered += 1
-        return self.logged(env_index, episode.delivered - 1)
+        return self.queue.logged(env_index, episode.delivered - 1)
 
     def update(self, env_index: int, item: int, worker: int, label: int) -> float:
-        """Update the belief. Returns the rise in the expected number of right labels."""
+        """Update the belief. Returns the fall in expected loss."""
         gain = self.belief.update(env_index, item, worker, label)
-        self.episodes[env_index].expected += gain
+        right = self.effects[env_index].right if len(self.effects) else gain
+        self.episodes[env_index].expected += right
         return gain
 
     def reward(self, env_index: int, item: int, worker: int, label: int) -> float:
         """Update the belief, and return what that earns."""
+        before = own = expected = 0.0
         first, last = self.belief.affected_items(item)
-        before = self.right_labels(env_index, first, last) if self.pays_true else 0.0
-        expected = self.belief.expected_gain(env_index, item, worker) if self.pays_expected else 0.0
-        gain = self.update(env_index, item, worker, label)
         if self.pays_true:
-            return self.right_labels(env_index, first, last) - before
-        return expected if self.pays_expected else gain
+            before = self.utility(env_index, first, last)
+            own = self.utility(env_index, item, item + 1)
+        elif self.pays_expected:
+            expected = self.belief.expected_gain(env_index, item, worker)
+        gain, episode = self.update(env_index, item, worker, label), self.episodes[env_index]
+        if self.pays_true:
+            gain = self.utility(env_index, first, last) - before
+            episode.refit_reward += gain - (self.utility(env_index, item, item + 1) - own)
+        elif self.pays_expected:
+            return expected
+        elif len(self.effects):
+            episode.refit_reward += self.effects[env_index].refit
+        return gain
 
-    def deliver(self, env_index: int) -> float:
-        """End a step: hand over the answers that are due. Returns the step's reward."""
-        reward = -self.market.penalty(env_index) if self.market.priced else 0.0
+    def deliver(self, env_index: int, cost: int) -> float:
+        """End a step that cost so many ticks: hand over what is due. Returns the reward."""
+        reward = 0.0 - self.market.cost_weight * self.market.money(cost)
         for _ in range(self.due(env_index)):
             item, worker, label = self.next_answer(env_index)
             reward += self.reward(env_index, item, worker, label)
@@ -147,29 +182,26 @@ class Engine(NamedTuple):
         money = self.market.money(self.episodes[env_index].remaining)
         self.obs[env_index, natural(self.obs.shape[1] - 1)] = money
 
-    @subroutine
-    def right_labels(self, env_index: int, first: int, last: int) -> float:
-        right = 0.0
-        for item in range(first, last):
-            truth = self.crowd.truth[env_index, item]
-            if truth >= 0:
-                right += self.belief.credit(env_index, item, truth)
-        return right
+    def utility(self, env_index: int, first: int, last: int) -> float:
+        return self.scorer.utility(self.belief, env_index, first, last, True)
 
-    @subroutine
+    def right_labels(self, env_index: int, first: int, last: int) -> float:
+        return self.scorer.utility(self.belief, env_index, first, last, False)
+
     def accuracy(self, env_index: int) -> float:
         """The share right among the items whose truth is known. NaN if there are none."""
-        known, n_items = 0, self.availability.n_items
-        for item in range(n_items):
-            known += self.crowd.truth[env_index, item] >= 0
-        return self.right_labels(env_index, 0, n_items) / known
+        right = self.right_labels(env_index, 0, self.availability.n_items)
+        return right / self.scorer.known(env_index)
+
+    def mean_loss(self, env_index: int) -> float:
+        """Over the same items."""
+        mean = self.utility(env_index, 0, self.availability.n_items) / self.scorer.known(env_index)
+        return 0.0 - mean if len(self.scorer.costs) else max(1 - mean, 0.0)
 
     def expected_accuracy(self, env_index: int) -> float:
         return min(self.episodes[env_index].expected / self.availability.n_items, 1.0)
 
     def spent(self, env_index: int) -> float:
-        """The money that the episode has paid so far. Without prices, the labels that it bought."""
+        """The money that the episode has paid so far."""
         episode = self.episodes[env_index]
-        if not self.market.priced:
-            return 1.0 * episode.answers
-        return self.market.money(self.market.accounts[env_index].budget - episode.remaining)
+        return self.market.money(episode.budget - episode.remaining)

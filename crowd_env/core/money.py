@@ -1,9 +1,14 @@
 """Money as whole ticks, so that a sum of prices such as 0.1 is exact."""
 
 import math
+import reprlib
 from typing import Any
 
 import numpy as np
+
+from crowd_env.checks import number
+from crowd_env.errors import InputError
+from crowd_env.jit import subroutine
 
 MAX_MONEY = 10**12
 DRAWN_PRICE_STEPS = 1000  # a price that an episode draws is a whole number of these in a unit
@@ -20,3 +25,28 @@ def to_ticks(money: Any, per_unit: int) -> Any:
     nearest = np.rint(scaled)
     ticks = np.where(abs(scaled - nearest) <= 4e-16 * nearest, nearest, np.floor(scaled))
     return np.nan_to_num(ticks, nan=-1).astype(np.int64)
+
+
+@subroutine
+def six_digits(ticks: float) -> int:
+    """A price that changes with the episode has no more, so a float32 observation tells it."""
+    scale = 1
+    while ticks >= 1e6 * scale:
+        scale *= 10
+    return int(ticks / scale + 0.5) * scale
+
+
+def money_range(budget: Any, cheapest: float) -> tuple[float, float]:
+    """The lowest and highest budget of an episode, from a number or `[low, high]`."""
+    ends = budget.tolist() if isinstance(budget, np.ndarray) else budget
+    ends = ends if isinstance(ends, list | tuple) else (ends, ends)
+    if len(ends) != 2:
+        raise InputError(f"budget must be a number or [low, high], not {reprlib.repr(budget)}.")
+    low, high = (number("budget", end, 0, MAX_MONEY) for end in ends)
+    if low > high:
+        raise InputError(f"budget [{low:g}, {high:g}] is the wrong way round. Give [low, high].")
+    if low < cheapest:
+        raise InputError(
+            f"A budget of {low:g} buys nothing: the cheapest label costs {cheapest:g}."
+        )
+    return low, high

@@ -28,8 +28,8 @@ class Crowd(Protocol):
     def reset(self, rng: np.random.Generator) -> ArrayLike:
         """Begin an episode, on which alone `rng` depends. Returns each item's true class."""
 
-    def answer(self, item: int, worker: int, rng: np.random.Generator) -> int:
-        """The label. `worker` is 0 where the action names none.
+    def answer(self, item: int, worker: int, rng: np.random.Generator) -> int | None:
+        """The label, or in a market None to decline. `worker` is 0 where the action names none.
 
         `rng` depends on the episode, the item, the worker, and how often that pair was asked.
         """
@@ -51,10 +51,12 @@ class Belief(Protocol):
         """Take in an answer. `worker` is 0 where nobody knows who gave it."""
 
     def probabilities(self) -> ArrayLike:
-        """Items by classes, with rows that sum to 1. An item's label is its likeliest class."""
+        """Items by classes, with rows that sum to 1. A label is the class of least loss."""
 
 
 class CompiledCrowd(Protocol):
+    """It may also have the tables `prices` and `supply` of a `Market`, which `reset` fills in."""
+
     @property
     def truth(self) -> np.ndarray:
         """Sub-environment by item: the right class, or -1."""
@@ -66,7 +68,7 @@ class CompiledCrowd(Protocol):
         """Hint at the memory that an answer about `item` will touch. It may do nothing."""
 
     def answer(self, env_index: int, item: int, worker: int, slot: int) -> tuple[int, int]:
-        """Who answered (-1 if nobody knows), and the label."""
+        """Who answered (-1 if nobody knows), and the label (-1 if they decline)."""
 
     def hidden(self, env_index: int) -> dict[str, Any]:
         """The drawn values. Only Python calls this."""

@@ -13,6 +13,7 @@ from crowd_env.jit import exp, inline, jit, log, multiply_add, subroutine
 
 # What a draw is for.
 BUDGET, ITEM, WORKER, ANSWER, SLIP, ORDER, FEATURE, WEIGHT, CHOICE, GRAPH, CROWD, PRICE = range(12)
+DELAY, PRESENCE, PRESET = range(12, 15)
 
 # Streams of episode keys. `reset(seed=...)`, and so all training, uses PLAY.
 PLAY, VALIDATION, EVALUATION = range(3)

@@ -8,10 +8,14 @@ import numpy as np
 from gymnasium import spaces
 
 from crowd_env.checks import MAX_COUNT
+from crowd_env.core.actions import Discrete
 from crowd_env.core.engine import EPISODE, REWARDS, Engine
 from crowd_env.core.market import make_market
+from crowd_env.core.pending import make_queue
+from crowd_env.core.presence import make_presence
 from crowd_env.core.problem import Problem, availability_of
-from crowd_env.core.protocols import CompiledBelief, CompiledCrowd
+from crowd_env.core.protocols import EFFECTS, CompiledBelief, CompiledCrowd
+from crowd_env.core.scoring import make_scorer
 from crowd_env.errors import InputError, unknown
 from crowd_env.labels.table import LabelTable
 
@@ -66,29 +70,32 @@ class Spec:
     def action_space(self) -> spaces.Space:
         if self.problem.picks_batches:
             return spaces.Box(-1, 1, (self.problem.n_items,), np.float32)
-        return spaces.Discrete(self.problem.n_actions)
+        return Discrete(self.problem.n_actions)
 
     def engine(self, num_envs: int, whole_log: bool = False) -> Engine:
-        """Without `whole_log`, the log holds one round."""
+        """Without `whole_log`, the log holds only what one step can deliver."""
         problem = self.problem
         obs = np.zeros((num_envs, problem.observation_size), np.float32)
         if self.features is not None:
             obs[:, -1 - self.features.size : -1] = self.features.ravel()
-        round_size, crowd = max(problem.batch, problem.round_size), self.crowd(num_envs)
-        logged = problem.most_labels if whole_log or self.aggregator else round_size
-        by_belief = self.aggregator is None
+        belief, crowd, by_belief = self.belief(num_envs), self.crowd(num_envs), not self.aggregator
+        queue = make_queue(problem, num_envs, whole_log or not by_belief)
         return Engine(
-            self.belief(num_envs),
+            belief,
             crowd,
             availability_of(problem, num_envs),
-            make_market(problem, num_envs, getattr(crowd, "prices", None)),
+            make_market(problem, num_envs, crowd),
+            queue,
+            make_presence(problem, num_envs),
+            make_scorer(problem, crowd.truth),
             problem.ticks(problem.min_budget),
             problem.ticks(problem.budget),
-            round_size,
+            problem.n_workers * problem.priced,
             self.reward == "expected" and by_belief,
             self.reward == "true" and by_belief,
             np.zeros(num_envs, EPISODE),
-            np.zeros((num_envs, 1 << (logged - 1).bit_length(), 3), np.int32),
+            getattr(belief, "effects", np.zeros(0, EFFECTS)),
+            queue.log,
             obs,
         )
 

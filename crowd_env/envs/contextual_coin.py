@@ -14,8 +14,8 @@ from crowd_env.errors import InputError
 from crowd_env.interface import arguments
 from crowd_env.interface.single import CrowdEnv
 from crowd_env.interface.vector import CrowdVectorEnv
-from crowd_env.models.coins.crowd import feature_crowd
 from crowd_env.models.features.belief import gaussian_belief
+from crowd_env.models.features.crowd import feature_crowd
 from crowd_env.models.replay import recording_of, replay_crowd
 
 MAX_FEATURE = 1e12  # variances, which are sums of squares, must fit float32

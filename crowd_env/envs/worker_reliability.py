@@ -13,9 +13,9 @@ from crowd_env.envs import k_coin
 from crowd_env.interface import arguments
 from crowd_env.interface.single import CrowdEnv
 from crowd_env.interface.vector import CrowdVectorEnv
-from crowd_env.models.coins.crowd import worker_crowd
 from crowd_env.models.replay import Recording, recording_of, replay_crowd
 from crowd_env.models.workers.belief import worker_belief
+from crowd_env.models.workers.crowd import worker_crowd
 
 
 def panels(parts: Any) -> list[Panel]:

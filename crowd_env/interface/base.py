@@ -10,36 +10,22 @@ import numpy as np
 
 from crowd_env.checks import MAX_BYTES, check_memory, whole
 from crowd_env.core.engine import Engine
+from crowd_env.core.money import money_range
 from crowd_env.core.problem import Problem
 from crowd_env.core.randomness import MAX_KEY
 from crowd_env.core.spec import Spec, bytes_of, is_small
 from crowd_env.errors import InputError, unknown
 from crowd_env.interface.custom import argument_names, build_spec
-from crowd_env.interface.prices import money_range
+from crowd_env.interface.infos import make_infos, write_infos
 from crowd_env.interface.render import checked_mode, render
-from crowd_env.jit import jit, natural
+from crowd_env.jit import jit
 
 OWN_BUDGET = -1  # for `Engine.reset`
 
 
 @jit
-def _mark_open(engine: Engine, masks: np.ndarray) -> None:
-    availability, market = engine.availability, engine.market
-    for env_index in range(len(masks)):
-        mask, left = masks[env_index], availability.left[env_index]
-        for slot in range(len(left)):
-            mask[natural(availability.actions[slot])] = left[slot] > 0
-        if market.priced:
-            mask[-1] = True
-            for worker in range(availability.width):
-                if market.prices[env_index, worker] > engine.episodes[env_index].remaining:
-                    for item in range(availability.n_items):
-                        mask[availability.join(item, worker)] = False
-
-
-@jit
-def _accuracy(engine: Engine, env_index: int) -> float:
-    return engine.accuracy(env_index)
+def _scores(engine: Engine, env_index: int) -> tuple[float, float]:
+    return engine.accuracy(env_index), engine.mean_loss(env_index)
 
 
 @jit
@@ -73,7 +59,7 @@ def _check_memory(spec: Spec, num_envs: int) -> None:
     """Refuse too many sub-environments, going by what a second one adds."""
     problem = spec.problem
     # A space holds bounds as large as the observations, and a step copies them.
-    each = 14 * problem.observation_size + problem.n_actions * problem.actions_close
+    each = 14 * problem.observation_size + 2 * problem.n_actions * problem.actions_close
     if num_envs > 2 and num_envs * each <= MAX_BYTES:
         each += bytes_of(spec.engine(2)) - bytes_of(spec.engine(1))
     check_memory(f"{num_envs:,} sub-environments", num_envs * each)
@@ -95,8 +81,12 @@ class EnvBase:
         _check_memory(spec, num_envs)
         self._engine = spec.engine(num_envs)
         self._small = is_small(self.problem, num_envs)
-        self._mark_open = _mark_open.bind(self._engine, small=self._small)
-        self._accuracy = _accuracy.bind(self._engine, small=self._small)
+        self._infos, self._closes = (
+            make_infos(self.problem, self._engine),
+            self.problem.actions_close,
+        )
+        self._write_infos = write_infos.bind(self._infos, small=self._small)
+        self._scores = _scores.bind(self._engine, small=self._small)
         self._write_credit = _write_credit.bind(self._engine, small=self._small)
 
     def item_accuracy(self, env_index: int = 0) -> np.ndarray:
@@ -128,12 +118,9 @@ class EnvBase:
 
     def _masks(self) -> np.ndarray:
         """Sub-environment by action: whether it is open."""
-        shape = (len(self._engine.obs), self.problem.n_actions)
-        if not self.problem.actions_close:
-            return np.ones(shape, bool)
-        masks = np.zeros(shape, bool)
-        self._mark_open.call(masks)
-        return masks
+        if self._closes:
+            return self._infos.masks.copy()
+        return np.ones((len(self._engine.obs), self.problem.n_actions), bool)
 
     def _hidden(self, env_index: int) -> dict[str, Any]:
         crowd = self._engine.crowd

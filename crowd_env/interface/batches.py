@@ -25,17 +25,18 @@ def _send(engine: Engine, env_index: int, scores: np.ndarray, batch: np.ndarray)
     The rows of `batch` become the items, best first, and their labels, padded with -1.
     """
     episode = engine.episodes[env_index]
-    count, worker = min(engine.round_size, episode.remaining), episode.answers // engine.round_size
+    size = engine.queue.round_size
+    count, worker = min(size, episode.remaining), episode.answers // size
     best = [(scores[item], -item) for item in range(count)]
     heapq.heapify(best)
     for item in range(count, len(scores)):
         if scores[item] > best[0][0]:
             heapq.heapreplace(best, (scores[item], -item))
-    for place in range(engine.round_size - 1, -1, -1):
+    for place in range(size - 1, -1, -1):
         batch[0, place], batch[1, place] = -heapq.heappop(best)[1] if place < count else -1, -1
     for place in range(count):
         batch[1, place] = engine.request(env_index, batch[0, place], worker)[1]
-    return float(engine.deliver(env_index))
+    return float(engine.deliver(env_index, count))
 
 
 @jit
@@ -69,7 +70,7 @@ def _conclude(spec: Spec, engine: Engine, env_index: int) -> tuple[float, float,
     own confidence, it cannot be raised without being right more often. A user's crowd has no
     such oracle, and there the accuracy stands in for its own mean.
     """
-    truth, size = engine.crowd.truth[env_index], engine.round_size
+    truth, size = engine.crowd.truth[env_index], engine.queue.round_size
     item, worker, label = engine.log[env_index, : engine.episodes[env_index].answers].T.copy()
     n_workers, gold = max(-(-len(item) // size), 1), np.full(len(truth), -1, np.int32)
     answers = Answers(item, worker, label, len(truth), n_workers, 2, gold)

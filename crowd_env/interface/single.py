@@ -11,6 +11,7 @@ from crowd_env.core.engine import Engine
 from crowd_env.core.randomness import PLAY, episode_key, fold_seed
 from crowd_env.errors import InputError
 from crowd_env.interface.base import EnvBase, checked_key
+from crowd_env.interface.infos import DELIVERY_KEYS, NUMBER_KEYS
 from crowd_env.interface.render import RENDER_MODES
 from crowd_env.jit import jit
 
@@ -25,8 +26,10 @@ def _reset(engine: Engine, key: int, budget: int) -> float:
 
 @jit
 def _step(engine: Engine, action: int) -> tuple[int, int, int, float, bool, float]:
+    before = engine.episodes[0].remaining
     item, worker, label = engine.act(0, action)
-    reward, over = float(engine.deliver(0)), bool(engine.is_over(0))
+    reward = float(engine.deliver(0, before - engine.episodes[0].remaining))
+    over = bool(engine.is_over(0))
     return int(item), int(worker), int(label), reward, over, float(engine.expected_accuracy(0))
 
 
@@ -41,7 +44,7 @@ class CrowdEnv(EnvBase, gymnasium.Env):
         self.action_space = self.crowd_spec.action_space()
         self._reset = _reset.bind(self._engine, small=self._small)
         self._step = _step.bind(self._engine, small=self._small)
-        self._n_actions, self._masked = self.problem.n_actions, self.problem.actions_close
+        self._n_actions = self.problem.n_actions
         self._seed: int | None = None
         self._played = 0
         self._over = True
@@ -63,11 +66,12 @@ class CrowdEnv(EnvBase, gymnasium.Env):
         return self._engine.obs[0].copy()
 
     def scores(self) -> dict[str, float]:
-        """`expected_accuracy`, and `accuracy` where there is a truth, if the episode ended now."""
+        """What the last `info` would tell of the labels, if the episode ended now."""
         expected = {"expected_accuracy": float(self._engine.expected_accuracy(0))}
         if not self.crowd_spec.has_truth:
             return expected
-        return expected | {"accuracy": float(self._accuracy.call(0))}
+        accuracy, loss = map(float, self._scores.call(0))
+        return expected | {"accuracy": accuracy} | ({"loss": loss} if self.problem.priced else {})
 
     def _next_key(self, seed: int | None, wanted: Any) -> int:
         super().reset(seed=seed)
@@ -90,9 +94,18 @@ class CrowdEnv(EnvBase, gymnasium.Env):
         self._over = False
         info: dict[str, Any] = {"item": -1, "worker": -1, "label": -1}
         info["expected_accuracy"] = expected
-        if self._masked:
-            info["action_mask"] = self.action_masks()
+        if self._closes:
+            self._complete(info)
         return self._engine.obs[0].copy(), info
+
+    def _complete(self, info: dict[str, Any]) -> None:
+        infos = self._infos
+        self._write_infos.call()
+        info["action_mask"] = infos.masks[0].copy()
+        if self.problem.priced:
+            info.update(zip(NUMBER_KEYS, infos.numbers.ravel().tolist()), step=infos.steps.item())
+        if infos.deliveries.size:
+            info.update(zip(DELIVERY_KEYS, infos.deliveries[:, 0].copy()), label=-1)
 
     def _check_running(self) -> None:
         if self._over:
@@ -111,8 +124,9 @@ class CrowdEnv(EnvBase, gymnasium.Env):
         item, worker, label, reward, over, expected = self._step.call(index)
         self._over = over
         info = {"item": item, "worker": worker, "label": label, "expected_accuracy": expected}
-        if self._masked:
-            info["action_mask"] = self.action_masks()
+        if self._closes:
+            self._infos.actions[0] = index
+            self._complete(info)
         if over:
             info |= self.scores()
         return self._engine.obs[0].copy(), reward, over, False, info

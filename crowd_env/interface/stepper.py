@@ -24,7 +24,7 @@ class Stepper(NamedTuple):
     sequences: np.ndarray
     actions: np.ndarray
     answers: np.ndarray
-    """Rows: item, worker, label."""
+    """Rows: item, worker, label, and the cost in ticks."""
     numbers: np.ndarray
     over: np.ndarray
 
@@ -64,18 +64,17 @@ def _step_all(stepper: Stepper) -> int:
         later = ahead_of(env_index, len(actions))
         engine.crowd.prefetch(later, engine.availability.split(actions[later])[0])
         if not over[env_index]:
+            before = engine.episodes[env_index].remaining
             item, worker, label = engine.act(env_index, actions[env_index])
-            answers[0, env_index], answers[1, env_index], answers[2, env_index] = (
-                item,
-                worker,
-                label,
-            )
+            answers[0, env_index], answers[1, env_index] = item, worker
+            answers[2, env_index] = label
+            answers[3, env_index] = before - engine.episodes[env_index].remaining
     due = False
     for env_index in range(len(actions)):
         later = ahead_of(env_index, len(actions))
         engine.belief.prefetch(later, answers[0, later], engine.obs)
         prefetch(engine.obs, later, engine.obs.shape[1] - 1)
-        numbers[REWARD, env_index] = engine.deliver(env_index)
+        numbers[REWARD, env_index] = engine.deliver(env_index, answers[3, env_index])
         numbers[EXPECTED_ACCURACY, env_index] = engine.expected_accuracy(env_index)
         due |= engine.is_over(env_index)
     return stepper.autoreset() if due else 0
@@ -101,7 +100,7 @@ def restart(stepper: Stepper, chosen: np.ndarray, keys: np.ndarray, budgets: np.
             stepper.restart(env_index, keys[env_index], budgets[env_index])
 
 
-def make_stepper(engine: Engine, n_actions: int) -> Stepper:
+def make_stepper(engine: Engine, n_actions: int, actions: np.ndarray) -> Stepper:
     n = len(engine.obs)
-    results = np.zeros((3, n), np.int64), np.zeros((3, n)), np.zeros(n, bool)
-    return Stepper(engine, n_actions, np.zeros(n, SEQUENCE), np.zeros(n, np.int64), *results)
+    results = np.zeros((4, n), np.int64), np.zeros((3, n)), np.zeros(n, bool)
+    return Stepper(engine, n_actions, np.zeros(n, SEQUENCE), actions, *results)

@@ -13,6 +13,7 @@ from crowd_env.core.randomness import fold_seed
 from crowd_env.errors import InputError, unknown
 from crowd_env.interface import stepper
 from crowd_env.interface.base import OWN_BUDGET, EnvBase, checked_key
+from crowd_env.interface.infos import views_of
 from crowd_env.interface.render import RENDER_MODES
 from crowd_env.interface.stepper import ACCURACY, EXPECTED_ACCURACY, NEXT_KEY, REWARD
 
@@ -57,19 +58,21 @@ class CrowdVectorEnv(EnvBase, VectorEnv):
         self.single_action_space = self.crowd_spec.action_space()
         self.observation_space = batch_space(self.single_observation_space, n)
         self.action_space = batch_space(self.single_action_space, n)
-        self._stepper = stepper.make_stepper(self._engine, self.problem.n_actions)
+        self._stepper = stepper.make_stepper(
+            self._engine, self.problem.n_actions, self._infos.actions
+        )
         self._step = stepper.step.bind(self._stepper, small=self._small)
         self._restart = stepper.restart.bind(self._stepper, small=self._small)
         self._all, self._none = np.ones(n, bool), np.zeros(n, bool)
         self._next_keys, self._own_budgets = np.full(n, NEXT_KEY), np.full(n, OWN_BUDGET)
-        self._masked, self._started = self.problem.actions_close, False
+        self._started = False
         self._make_views()
 
     def _make_views(self) -> None:
         answers, numbers = self._stepper.answers, self._stepper.numbers
-        flags = np.ones((len(_INFO_KEYS), self.num_envs), bool)
-        self._views = dict(zip(_INFO_KEYS, [*answers, numbers[EXPECTED_ACCURACY]]))
-        self._views |= {f"_{key}": row for key, row in zip(_INFO_KEYS, flags)}
+        self._views = dict(zip(_INFO_KEYS, [*answers[:3], numbers[EXPECTED_ACCURACY]]))
+        self._views |= views_of(self._infos, self.problem)
+        self._views |= {f"_{key}": self._all.copy() for key in self._views}
         self._reward = numbers[REWARD]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -154,6 +157,8 @@ class CrowdVectorEnv(EnvBase, VectorEnv):
                 self._stepper.numbers[ACCURACY].copy(),
                 over.copy(),
             )
+            if self.problem.priced:
+                info["loss"], info["_loss"] = self._infos.losses * over, over.copy()
         if restarts:
             info = self._restart_at_once(over, info)
         obs = self._engine.obs
@@ -173,11 +178,10 @@ class CrowdVectorEnv(EnvBase, VectorEnv):
         return ended
 
     def _info(self, copy: Any) -> Info:
+        if self._closes:
+            self._write_infos.call()
         views = self._views
-        info = {key: views[key].copy() for key in views} if copy else views.copy()
-        if self._masked:
-            info["action_mask"], info["_action_mask"] = self._masks(), self._all.copy()
-        return info
+        return {key: views[key].copy() for key in views} if copy else views.copy()
 
     def _restart_at_once(self, over: np.ndarray, last: Info) -> Info:
         """Restart the ended episodes. Their last step goes under `final_obs` and `final_info`."""

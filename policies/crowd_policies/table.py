@@ -23,10 +23,7 @@ POLICIES: dict[str, dict[Callable[[Problem], bool], str]] = {
         needs.single_requests: "baselines.random_choice:build",
         needs.batches: "oneshot.batches:RandomBatches",
     },
-    "uniform": {
-        needs.equal_prices: "baselines.overlap:uniform",
-        needs.prices: "baselines.priced_uniform:build",
-    },
+    "uniform": {needs.single_requests: "baselines.overlap:uniform"},
     "tiebreak": {needs.equal_prices: "baselines.overlap:tiebreak"},
     "regular": {needs.counted_batches: "oneshot.batches:RegularBatches"},
     "uncertainty": {needs.features: "knowledge_gradient.features:uncertainty"},

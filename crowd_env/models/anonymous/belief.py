@@ -4,20 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.jit import compiled, inline
-
-TIE = 1e-12
-
-
-@inline
-def credit_of(scores: np.ndarray, truth: int) -> float:
-    """1 if `truth` has the highest score, 1/n if it is one of n that tie for it, else 0."""
-    tied = 0
-    for c in range(len(scores)):
-        if scores[c] > scores[truth] + TIE:
-            return 0.0
-        tied += scores[c] >= scores[truth] - TIE
-    return 1 / tied
+from crowd_env.core.scoring import credit_of as credit_of
+from crowd_env.jit import compiled
 
 
 @compiled

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowd_env.core.problem import Problem
-from crowd_env.core.protocols import Belief
+from crowd_env.core.protocols import EFFECTS, Belief
+from crowd_env.core.scoring import credit_of
 from crowd_env.errors import InputError, raised_by
 from crowd_env.jit import compiled, in_python
-from crowd_env.models.anonymous.belief import credit_of
 
 PUBLIC_PARTS = ("features", "prices")  # which follow any belief in the observation
 LARGEST = float(np.finfo(np.float32).max)
@@ -68,6 +68,9 @@ class PythonBelief(NamedTuple):
     problem: Problem
     beliefs: list[Any]
     probabilities: np.ndarray
+    merits: np.ndarray
+    """Like `probabilities`: a constant less the expected loss of each label."""
+    effects: np.ndarray
     shown: np.ndarray
     """Each sub-environment's part of the observation."""
     features: np.ndarray
@@ -80,17 +83,23 @@ class PythonBelief(NamedTuple):
     @in_python
     def reset_belief(self, env_index: int) -> float:
         _reset(self.beliefs[env_index], self.problem, self.features)
-        return self._refresh(env_index)
+        self._refresh(env_index)
+        return self._right_labels(env_index)
 
-    def _refresh(self, env_index: int) -> float:
-        """Returns the expected number of right labels."""
+    def _right_labels(self, env_index: int) -> float:
+        """Their expected number."""
+        labels = self.merits[env_index].argmax(axis=1)
+        return float(self.probabilities[env_index, np.arange(len(labels)), labels].sum())
+
+    def _refresh(self, env_index: int) -> None:
         belief = self.beliefs[env_index]
         self.probabilities[env_index], parts = _read(belief, self.problem)
         flat = np.concatenate([part.ravel() for part in parts.values()])
         if len(flat) != self.shown.shape[1]:
             raise InputError(f"{type(belief).__name__}.observation must keep its shapes.")
         self.shown[env_index] = flat
-        return float(self.probabilities[env_index].max(axis=1).sum())
+        found, loss = self.probabilities[env_index], self.problem.loss
+        self.merits[env_index] = found if loss.is_accuracy else -loss.risks(found)
 
     def prefetch(self, env_index: int, item: int, obs: np.ndarray) -> None:
         """Python is too slow for a hint to help."""
@@ -103,16 +112,22 @@ class PythonBelief(NamedTuple):
 
     @in_python
     def update(self, env_index: int, item: int, worker: int, label: int) -> float:
-        belief, before = self.beliefs[env_index], self.probabilities[env_index].max(axis=1).sum()
+        belief, before = self.beliefs[env_index], self.merits[env_index].max(axis=1)
+        right = self._right_labels(env_index)
         with raised_by("belief", belief):
             belief.update(int(item), max(int(worker), 0), int(label))
-        return self._refresh(env_index) - float(before)
+        self._refresh(env_index)
+        after = self.merits[env_index].max(axis=1)
+        gain = float(after.sum() - before.sum())
+        refit = gain - (after[item] - before[item])
+        self.effects[env_index] = self._right_labels(env_index) - right, refit
+        return gain
 
     def affected_items(self, item: int) -> tuple[int, int]:
         return 0, self.probabilities.shape[1]
 
     def credit(self, env_index: int, item: int, truth: int) -> float:
-        return credit_of(self.probabilities[env_index, item], truth)
+        return credit_of(self.merits[env_index, item], truth)
 
     def write_observation(self, env_index: int, item: int, worker: int, obs: np.ndarray) -> None:
         self.write_all(env_index, obs)
@@ -134,6 +149,8 @@ def python_belief(
         problem,
         beliefs,
         np.zeros((num_envs, problem.n_items, problem.n_classes)),
+        np.zeros((num_envs, problem.n_items, problem.n_classes)),
+        np.zeros(num_envs, EFFECTS),
         np.zeros((num_envs, problem.observation_size - n_public - 1), np.float32),
         np.zeros(n_features),
     )

@@ -12,7 +12,7 @@ from crowd_env.core.protocols import Crowd
 from crowd_env.core.randomness import ANSWER, ITEM
 from crowd_env.errors import InputError, raised_by
 from crowd_env.jit import compiled, in_python
-from crowd_env.models.coins.crowd import draw_feature
+from crowd_env.models.features.crowd import draw_feature
 
 
 def _are_classes(values: np.ndarray, lowest: int, n_classes: int) -> bool:
@@ -77,7 +77,9 @@ class PythonCrowd(NamedTuple):
         rng = np.random.default_rng([ANSWER, *pair, asked[pair], self.keys[env_index]])
         asked[pair] += 1
         with raised_by("crowd", crowd):
-            label = crowd.answer(*pair, rng)
+            label: Any = crowd.answer(*pair, rng)
+        if label is None and self.problem.priced:
+            return -1
         plain = isinstance(label, int | np.integer) and 0 <= label < self.problem.n_classes
         if not plain and (
             np.ndim(label) or not _are_classes(np.asarray(label), 0, self.problem.n_classes)
@@ -85,6 +87,8 @@ class PythonCrowd(NamedTuple):
             raise InputError(
                 f"{type(crowd).__name__}.answer must return a class from 0 to "
                 f"{self.problem.n_classes - 1}, not {reprlib.repr(label)}."
+                + " Workers can decline in CrowdMarket-v0 alone."
+                * (label is None)
             )
         return int(label)
 

@@ -48,7 +48,7 @@ class ActiveLab(NamedTuple):
         predictions = np.where(has_prediction, votes.predictions, 1 / votes.counts.shape[1])
         found = scores(answers["item_index"], answers["worker"], answers["label"], predictions)
         self.log_uncertainty[:] = np.log1p(-found * votes.counts.any(axis=1))
-        self.log_uncertainty[:] -= UNSCORED_DISCOUNT * votes.pending
+        self.log_uncertainty[:] += np.log(votes._stakes()) - UNSCORED_DISCOUNT * votes.pending
 
     def choose(self, remaining: int) -> int:
         availability, sampler, agreement = self.availability, self.sampler, self.agreement
@@ -61,7 +61,7 @@ class ActiveLab(NamedTuple):
         if item < 0:
             return availability.stop_action()
         for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
-            worker = sampler.worker_of(slot)
+            worker = availability.worker_of(slot)
             compared = agreement.agreed[worker] + agreement.disagreed[worker]
             sampler.appraise(worker, (agreement.agreed[worker] + 1) / (compared + 2))
         return availability.join(item, sampler.best_worker(item, remaining))

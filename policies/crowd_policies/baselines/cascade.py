@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.core.availability import Availability
+from crowd_env.core.presence import comes_and_goes
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.core.roster import EXPERT, people
 from crowd_env.jit import compiled, record, shares, subroutine
@@ -20,7 +21,7 @@ STAGE = record(number="i8", reserve="i8")
 
 
 @compiled
-@shares("tier", "is_expert")
+@shares("tier", "is_expert", "worth_waiting")
 class Cascade(NamedTuple):
     """A stage for each kind, by rising mean price, and then a second pass for money left over."""
 
@@ -31,6 +32,8 @@ class Cascade(NamedTuple):
     tier: np.ndarray
     """Each worker's kind, as an index of `tiers`."""
     is_expert: np.ndarray
+    worth_waiting: np.ndarray
+    """For each tier, whether its workers come and go."""
     tiers: np.ndarray
     """`weight` is that of an answer in the vote."""
     settled: np.ndarray
@@ -40,7 +43,7 @@ class Cascade(NamedTuple):
 
     def begin(self, obs: np.ndarray, seed: int) -> None:
         self.prices.begin(obs)
-        self.ranking.generator.seed(seed)
+        self.ranking.begin(seed)
         self.votes.begin()
         for item in range(len(self.settled)):
             self.settled[item] = False
@@ -88,28 +91,51 @@ class Cascade(NamedTuple):
         self.votes.add(item, label, self.tiers[self.tier[worker]].weight)
         self.rank(item)
 
-    def cheapest_action(self, item: int, money: int) -> int:
-        """Among the workers of this stage's kind, with a tie drawn at random. -1 for none."""
+    def cheapest_action(self, item: int, money: int, place: int) -> int:
+        """Among the workers of the kind in this place, or all for -1. Ties are drawn at random."""
         availability, lowest, chosen = self.availability, math.inf, -1
-        place = self.stage[0].number % len(self.tiers)
         for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
-            worker = availability.split(availability.action_of(slot))[1]
-            in_stage = self.tiers[self.tier[worker]].place == place
+            worker = availability.worker_of(slot)
+            in_stage = place < 0 or self.tiers[self.tier[worker]].place == place
             if in_stage and self.prices.can_buy(availability, slot, money):
                 price = self.prices.ticks[worker] + self.ranking.generator.random()
                 if price < lowest:
                     lowest, chosen = price, availability.action_of(slot)
         return chosen
 
+    @subroutine
+    def best_action(self, money: int, place: int) -> int:
+        """The `cheapest_action` of the first item that has one, or -1."""
+        while not self.ranking.all_closed():
+            item = self.ranking.best()
+            action = self.cheapest_action(item, money, place)
+            if action >= 0:
+                return action
+            self.ranking.drop(item, self.availability.may_reopen(item))
+        return -1
+
+    def is_waiting(self, money: int, place: int) -> bool:
+        """Whether the stage lacks only its people, who will be back."""
+        for n in range(len(self.tiers)):
+            if self.tiers[n].place == place and self.worth_waiting[n]:
+                return self.ranking.dropped[0] > 0 and self.tiers[n].price <= money
+        return False
+
     def choose(self, remaining: int) -> int:
-        stage = self.stage[0]
-        while stage.number < 2 * len(self.tiers):
-            while not self.ranking.all_closed():
-                item = self.ranking.best()
-                action = self.cheapest_action(item, remaining - stage.reserve)
-                if action >= 0:
-                    return action
-                self.ranking.change(item, 0.0, False)
+        stage, n_tiers = self.stage[0], len(self.tiers)
+        if self.availability.has_reopened() and stage.number >= n_tiers:
+            self.start_stage(n_tiers, remaining)
+        self.ranking.restore(self.availability)
+        while stage.number < 2 * n_tiers:
+            money, place = remaining - stage.reserve, stage.number % n_tiers
+            action = self.best_action(money, place)
+            if action < 0 and self.is_waiting(money, place):
+                self.ranking.restore_all()
+                action = self.best_action(remaining, -1)
+                price = self.prices.ticks[self.availability.split(max(action, 0))[1]]
+                stage.reserve -= min(price, stage.reserve)
+            if action >= 0:
+                return action
             self.start_stage(stage.number + 1, remaining)
         return self.availability.stop_action()
 
@@ -125,6 +151,7 @@ def build(problem: Problem) -> CompiledPolicy:
         make_votes(problem),
         tier,
         kind == EXPERT,
+        np.isin(kinds, kind[comes_and_goes(problem)]),
         np.zeros(len(kinds), TIER),
         np.zeros(problem.n_items, bool),
         np.zeros(1, STAGE),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.core.availability import Availability
+from crowd_env.core.presence import comes_and_goes
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.core.roster import EXPERT, people
 from crowd_env.jit import compiled, log, shares, subroutine
@@ -17,7 +18,7 @@ SETTLED = 1e3  # taken off the log uncertainty of an item that an expert was ask
 
 
 @compiled
-@shares("is_expert")
+@shares("is_expert", "comes_back")
 class CostSensitive(NamedTuple):
     """Items rank by uncertainty over their cheapest open price, workers by value over price."""
 
@@ -25,43 +26,45 @@ class CostSensitive(NamedTuple):
     prices: Prices
     ranking: Ranking
     is_expert: np.ndarray
+    comes_back: np.ndarray
+    """Whether a worker's price counts while they are away."""
     settled: np.ndarray
-    cheapest: np.ndarray
-    """Each item's lowest open price, in ticks."""
     values: np.ndarray
     """By worker: what `appraise` last noted. A negative one is not asked."""
 
     def begin(self, obs: np.ndarray, seed: int) -> None:
         """The caller must then `rank` every item."""
         self.prices.begin(obs)
-        self.ranking.generator.seed(seed)
+        self.ranking.begin(seed)
         for item in range(len(self.settled)):
             self.settled[item] = False
-
-    def worker_of(self, slot: int) -> int:
-        return self.availability.split(self.availability.action_of(slot))[1]
 
     def note_request(self, item: int, worker: int) -> None:
         self.settled[item] |= self.is_expert[worker]
 
     @subroutine
     def rank(self, item: int, log_uncertainty: float) -> None:
-        availability, price = self.availability, math.inf
+        """An item that is all masked for now ranks by the price that it would have."""
+        availability, lowest, lowest_open = self.availability, math.inf, math.inf
         for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
-            if availability.is_open(0, slot):
-                price = min(price, self.prices.ticks[self.worker_of(slot)])
+            if availability.has_left(0, slot):
+                worker = availability.worker_of(slot)
+                lowest = min(lowest, self.prices.ticks[worker])
+                if self.comes_back[worker] or availability.is_open(0, slot):
+                    lowest_open = min(lowest_open, self.prices.ticks[worker])
+        price = lowest_open if lowest_open < math.inf else lowest
         score = log_uncertainty - log(max(price, FREE)) - SETTLED * self.settled[item]
-        self.cheapest[item] = price
         self.ranking.change(item, score, price < math.inf)
 
     @subroutine
     def best_item(self, remaining: int) -> int:
         """The first item for which a label can be bought, or -1."""
+        self.ranking.restore(self.availability)
         while not self.ranking.all_closed():
             item = self.ranking.best()
-            if self.cheapest[item] <= remaining:
+            if self.prices.offers(self.availability, item, item + 1, remaining):
                 return item
-            self.ranking.change(item, 0.0, False)
+            self.ranking.drop(item, self.availability.may_reopen(item))
         return -1
 
     def appraise(self, worker: int, value: float) -> None:
@@ -74,7 +77,7 @@ class CostSensitive(NamedTuple):
         """The open and affordable worker of the highest value, or -1."""
         availability, best, chosen = self.availability, 0.0, -1
         for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
-            worker = self.worker_of(slot)
+            worker = availability.worker_of(slot)
             if self.values[worker] >= best and self.prices.can_buy(availability, slot, remaining):
                 best, chosen = self.values[worker], worker
         return chosen
@@ -86,7 +89,7 @@ def cost_sensitive(problem: Problem) -> CostSensitive:
         prices_of(problem),
         make_ranking(problem.n_items, random_ties=True),
         (problem.roster or people(problem.n_workers)).kind == EXPERT,
+        comes_and_goes(problem),
         np.zeros(problem.n_items, bool),
-        np.zeros(problem.n_items),
         np.zeros(problem.n_workers),
     )

@@ -68,7 +68,9 @@ class IEThresh(NamedTuple):
         if item < 0:
             return availability.stop_action()
         for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
-            sampler.appraise(sampler.worker_of(slot), self.upper_bound(sampler.worker_of(slot)))
+            sampler.appraise(
+                availability.worker_of(slot), self.upper_bound(availability.worker_of(slot))
+            )
         worker = sampler.best_worker(item, remaining)
         committee.threshold = self.epsilon * sampler.values[worker]
         committee.allowance = remaining // availability.n_items

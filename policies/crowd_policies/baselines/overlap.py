@@ -4,39 +4,66 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.core.problem import Problem
+from crowd_env.core.availability import Availability
+from crowd_env.core.problem import Problem, availability_of
 from crowd_env.jit import compiled, record
-from crowd_policies.runtime.greedy import item_greedy
 from crowd_policies.runtime.policy import CompiledPolicy
+from crowd_policies.runtime.prices import Prices, prices_of
+from crowd_policies.runtime.ranking import Ranking, make_ranking
 
-COUNTS = record(labels="i4", last_label="i2", disagree="i2")
+COUNTS = record(requests="i4", last_label="i4")
 
 
 @compiled
-class FewestLabels(NamedTuple):
+class FewestRequests(NamedTuple):
     tie_bonus: float
     """Added to an item whose two labels disagree."""
+    availability: Availability
+    prices: Prices
+    ranking: Ranking
     counts: np.ndarray
 
-    def begin(self, obs: np.ndarray) -> None:
+    def begin(self, obs: np.ndarray, seed: int) -> None:
+        self.prices.begin(obs)
+        self.ranking.begin(seed)
         for item in range(len(self.counts)):
-            self.counts[item].labels = self.counts[item].disagree = 0
+            self.counts[item].requests = 0
+            self.ranking.put(item, 0.0, True)
+        self.ranking.rebuild()
 
-    def learn(self, item: int, label: int) -> None:
+    def note_request(self, item: int, worker: int) -> None:
+        self.counts[item].requests += 1
+        self.ranking.change(item, -1.0 * self.counts[item].requests, True)
+
+    def learn(self, item: int, worker: int, label: int) -> None:
         own = self.counts[item]
-        own.labels += 1
-        own.disagree = (own.labels == 2) & (label != own.last_label)
+        if self.tie_bonus and own.requests == 2 and label != own.last_label:
+            self.ranking.change(item, self.tie_bonus - 2, True)
         own.last_label = label
 
-    def score(self, item: int, remaining: int, left: int) -> float:
-        return self.tie_bonus * self.counts[item].disagree - self.counts[item].labels
+    def choose(self, remaining: int) -> int:
+        availability, ranking = self.availability, self.ranking
+        ranking.restore(availability)
+        while not ranking.all_closed():
+            item = ranking.best()
+            action = self.prices.draw(availability, ranking.generator, item, item + 1, remaining)
+            if action >= 0:
+                return action
+            ranking.drop(item, availability.may_reopen(item))
+        return availability.stop_action()
+
+
+def _build(problem: Problem, tie_bonus: float) -> CompiledPolicy:
+    parts = availability_of(problem), prices_of(problem), make_ranking(problem.n_items)
+    counts = np.zeros(problem.n_items, COUNTS)
+    return CompiledPolicy(problem, FewestRequests(tie_bonus, *parts, counts))
 
 
 def uniform(problem: Problem) -> CompiledPolicy:
-    """The item with the fewest labels."""
-    return item_greedy(problem, FewestLabels(0.0, np.zeros(problem.n_items, COUNTS)))
+    """The item with the fewest requests, of a random affordable worker."""
+    return _build(problem, 0.0)
 
 
 def tiebreak(problem: Problem) -> CompiledPolicy:
     """Two labels each, a third where they disagree, then as `uniform`."""
-    return item_greedy(problem, FewestLabels(0.5, np.zeros(problem.n_items, COUNTS)))
+    return _build(problem, 0.5)

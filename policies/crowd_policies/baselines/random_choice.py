@@ -14,7 +14,7 @@ from crowd_policies.runtime.prices import Prices, prices_of
 
 @compiled
 class RandomChoice(NamedTuple):
-    """Draws from a pool of slots, and drops a closed one when it comes up."""
+    """Draws from a pool of slots, and moves a closed one out when it comes up."""
 
     availability: Availability
     prices: Prices
@@ -36,15 +36,18 @@ class RandomChoice(NamedTuple):
         """What an answer says makes no difference."""
 
     def choose(self, remaining: int) -> int:
-        while self.pool_size[0]:
-            place = self.generator.integer(self.pool_size[0])
-            if self.prices.can_buy(self.availability, natural(self.pool[place]), remaining):
-                return self.availability.action_of(natural(self.pool[place]))
-            self.pool_size[0] -= 1
-            self.pool[place] = self.pool[self.pool_size[0]]
-        if self.availability.limited:
-            return self.availability.stop_action()
-        return self.generator.integer(self.availability.n_items * self.availability.width)
+        availability, pool, size = self.availability, self.pool, self.pool_size
+        if availability.has_reopened():
+            size[0] = len(pool)
+        while size[0]:
+            place = self.generator.integer(size[0])
+            if self.prices.can_buy(availability, natural(pool[place]), remaining):
+                return availability.action_of(natural(pool[place]))
+            size[0] -= 1
+            pool[place], pool[size[0]] = pool[size[0]], pool[place]
+        n_items = 0 if availability.limited else availability.n_items
+        action = self.prices.draw(availability, self.generator, 0, n_items, remaining)
+        return action if action >= 0 else availability.stop_action()
 
 
 def build(problem: Problem) -> CompiledPolicy:

@@ -46,7 +46,7 @@ class Thompson(NamedTuple):
         if item < 0:
             return availability.stop_action()
         for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
-            worker = sampler.worker_of(slot)
+            worker = availability.worker_of(slot)
             a = self.prior[worker, 0] + self.agreement.agreed[worker]
             b = self.prior[worker, 1] + self.agreement.disagreed[worker]
             sampler.appraise(worker, beta(sampler.ranking.generator.integer(MAX_KEY), a, b))

@@ -1,5 +1,6 @@
 """The vote on each item, and how often each worker agrees with it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ ANSWER = record(item_index="i4", worker="i4", label="i4", earlier="i4")
 
 
 @compiled
-@shares("predictions")
+@shares("predictions", "costs")
 class Votes(NamedTuple):
     predictions: np.ndarray
     """A classifier's probabilities, which count as one vote. Zeros where there are none."""
@@ -20,8 +21,15 @@ class Votes(NamedTuple):
     """Items by classes."""
     pending: np.ndarray
     """Each item's votes that were requested and have not come."""
+    costs: np.ndarray
+    """The loss of each label, by true class, with a mean of 1 for an error. Empty for 0-1."""
+    balanced: bool
+    totals: np.ndarray
+    """Each class's votes on all items, plus one; and last their sum."""
 
     def begin(self) -> None:
+        for k in range(len(self.totals)):
+            self.totals[k] = 1 if k < self.counts.shape[1] else k
         for item in range(len(self.counts)):
             self.pending[item] = 0.0
             for k in range(self.counts.shape[1]):
@@ -30,13 +38,37 @@ class Votes(NamedTuple):
     def add(self, item: int, label: int, weight: float) -> None:
         self.counts[item, label] += weight
         self.pending[item] -= weight
+        self.totals[label] += 1
+        self.totals[-1] += 1
 
+    def weight(self, k: int) -> float:
+        """Of an error on an item of this class."""
+        return self.totals[-1] / (self.totals[k] * self.counts.shape[1]) if self.balanced else 1.0
+
+    def merit(self, item: int, label: int) -> float:
+        """A constant less the label's loss, if each vote were an item of its class."""
+        if not len(self.costs):
+            return self.counts[item, label] * self.weight(label)
+        merit = 0.0
+        for k in range(len(self.costs)):
+            merit -= self.counts[item, k] * self.costs[k, label]
+        return merit
+
+    def _stakes(self) -> np.ndarray:
+        """For each item, the mean cost of being wrong in its leading class."""
+        size = self.counts.shape[1]
+        weights = np.array([self.weight(k) for k in range(size)])
+        sums = self.costs.sum(axis=0) if len(self.costs) else weights.sum() - weights
+        stakes = np.maximum(sums / (size - 1), 1e-9)[self.counts.argmax(axis=1)]
+        return np.where(self.counts.any(axis=1), stakes, max(sums.max() / (size - 1), 1))
+
+    @subroutine
     def margin(self, item: int) -> float:
-        """The lead of the first class over the second, if the pending votes go to the first."""
-        first = second = 0.0
-        for k in range(self.counts.shape[1]):
-            count = self.counts[item, k]
-            first, second = max(first, count), max(second, min(first, count))
+        """The lead of the first label over the second, if the pending votes go to the first."""
+        first = second = -math.inf
+        for label in range(self.counts.shape[1]):
+            merit = self.merit(item, label)
+            first, second = max(first, merit), max(second, min(first, merit))
         return first - second + self.pending[item]
 
     def leader_without(self, item: int, label: int) -> int:
@@ -53,7 +85,10 @@ def make_votes(problem: Problem) -> Votes:
     shape = problem.n_items, problem.n_classes
     given = np.zeros(shape) if problem.predictions is None else problem.predictions
     predictions = np.nan_to_num(np.ascontiguousarray(given, float))
-    return Votes(predictions, np.zeros(shape), np.zeros(problem.n_items))
+    matrix, balanced = problem.loss
+    costs = matrix * (matrix.size - len(matrix)) / (matrix.sum() or 1)
+    state = np.zeros(shape), np.zeros(problem.n_items)
+    return Votes(predictions, *state, costs, balanced, np.zeros(problem.n_classes + 1))
 
 
 @compiled

@@ -38,16 +38,19 @@ class Optimal(NamedTuple):
         if remaining >= len(self.search.frames):
             raise InputError("This dp policy was built for a smaller budget.")
         self.search.load(self.coins, remaining)
-        best, best_value = 0, -1.0
+        best, best_value = -1, -1.0
         for item in range(len(self.coins)):
             a, b = self.coins[item, 0], self.coins[item, 1]
+            if not self.availability.is_open(0, item):
+                continue
+            best = item if best < 0 else best
             if unsettled(a, b, remaining):
                 value = self.search.toss_value(remaining, a, b)
                 if np.isnan(value):
                     raise InputError("The episode has left the states that dp can hold.")
                 if value > best_value + 1e-12:
                     best, best_value = item, value
-        return best
+        return best if best >= 0 else self.availability.stop_action()
 
 
 def build(problem: Problem) -> CompiledPolicy:

@@ -54,7 +54,8 @@ class FeatureGreedy(NamedTuple):
     def choose(self, remaining: int) -> int:
         for item in range(self.availability.n_items):
             rank = self.informativeness(item) if self.shortlist else -self.certainty(item)
-            self.ranking.put(item, rank, self.availability.open_slots(0, item) > 0)
+            slot = self.availability.slot_of(item, 0)
+            self.ranking.put(item, rank, self.availability.is_open(0, slot))
         self.ranking.rebuild()
         best, best_key = self.ranking.best(), -(2**63)
         for _ in range(self.shortlist):

@@ -41,7 +41,7 @@ class PairGreedy(NamedTuple):
 
     @subroutine
     def score(self, slot: int) -> float:
-        if not self.availability.is_open(0, slot):
+        if not self.availability.has_left(0, slot):
             return 0.0
         item, worker = self.availability.split(self.availability.action_of(slot))
         own, who = self.belief.items[0, item], self.belief.workers[0, worker]
@@ -55,13 +55,13 @@ class PairGreedy(NamedTuple):
 
     def begin(self, obs: np.ndarray, seed: int) -> None:
         self.belief.reset(0, obs)
-        self.ranking.generator.seed(seed)
+        self.ranking.begin(seed)
         for slot in range(self.availability.n_slots()):
             self.ranking.put(slot, self.score(slot), True)
         self.ranking.rebuild()
 
     def rescore(self, slot: int) -> None:
-        self.ranking.change(slot, self.score(slot), self.availability.is_open(0, slot))
+        self.ranking.change(slot, self.score(slot), self.availability.has_left(0, slot))
 
     def note_request(self, item: int, worker: int) -> None:
         """Only the answer counts."""
@@ -79,7 +79,14 @@ class PairGreedy(NamedTuple):
                 self.rescore(natural(self.columns[place]))
 
     def choose(self, remaining: int) -> int:
-        return self.availability.action_of(self.ranking.best())
+        availability, ranking = self.availability, self.ranking
+        ranking.restore(availability)
+        while not ranking.all_closed():
+            slot = ranking.best()
+            if availability.is_open(0, slot):
+                return availability.action_of(slot)
+            ranking.drop(slot, True)
+        return availability.stop_action()
 
 
 def pair_greedy(problem: Problem, alpha: float, random_ties: bool) -> CompiledPolicy:

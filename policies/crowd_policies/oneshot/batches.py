@@ -9,8 +9,9 @@ import numpy as np
 from crowd_env.checks import number
 from crowd_env.core.problem import Problem
 from crowd_env.errors import InputError
-from crowd_policies.runtime.inputs import built_for_other, seeds_for
+from crowd_policies.runtime.masks import mask_in
 from crowd_policies.runtime.player import MISSED_STEP
+from crowd_policies.runtime.reports import built_for_other, seeds_for
 
 
 class RandomBatches:
@@ -32,12 +33,16 @@ class RandomBatches:
         return self._random.random(self.problem.n_items, np.float32)
 
     def act(self, obs: Any, info: dict[str, Any]) -> np.ndarray:
-        """The action for an observation. A batch is played by a copy for each sub-environment."""
+        """The action for an observation. A mask has an entry for each item, and ranks it last."""
         obs = np.asarray(obs)
         if obs.ndim > 2 or obs.shape[-1:] != (self.problem.observation_size,):
             raise built_for_other(self.problem)
-        if obs.ndim == 1:
-            return self.scores(obs, info)
+        mask = mask_in(info, (*obs.shape[:-1], self.problem.n_items))
+        scores = self.scores(obs, info) if obs.ndim == 1 else self._scores_of_batch(obs, info)
+        return scores if mask is None else np.where(mask, scores, np.float32(-1))
+
+    def _scores_of_batch(self, obs: np.ndarray, info: dict[str, Any]) -> np.ndarray:
+        """Each sub-environment is played by a copy."""
         if len(self._copies) != len(obs):
             self._copies = []
             copies = [copy.copy(self) for _ in obs]

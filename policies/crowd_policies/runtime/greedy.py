@@ -17,8 +17,7 @@ NO_LIMIT = 2**62
 class ItemGreedy(NamedTuple):
     """`scores` has `begin(obs)`, `learn(item, label)` and `score(item, remaining, left)`.
 
-    `left` is how many labels the item can still get. Where an action names a worker too, a random
-    open one is asked.
+    `left` is how many labels the item can still get.
     """
 
     scores: Any
@@ -31,7 +30,7 @@ class ItemGreedy(NamedTuple):
 
     def begin(self, obs: np.ndarray, seed: int) -> None:
         self.scores.begin(obs)
-        self.ranking.generator.seed(seed)
+        self.ranking.begin(seed)
         self.stale[0] = -1
 
     def note_request(self, item: int, worker: int) -> None:
@@ -42,12 +41,11 @@ class ItemGreedy(NamedTuple):
         self.stale[0] = item
 
     def left(self, item: int) -> int:
-        if not self.availability.limited:
+        availability = self.availability
+        if not availability.limited:
             return NO_LIMIT
-        left = 0
-        for slot in range(self.availability.starts[item], self.availability.starts[item + 1]):
-            left += natural(self.availability.left[0, slot])
-        return left
+        slot = availability.slot_of(item, 0)
+        return natural(availability.left[0, slot]) if slot >= 0 else 0
 
     @subroutine
     def rank_all(self, remaining: int) -> None:
@@ -63,20 +61,20 @@ class ItemGreedy(NamedTuple):
         else:
             left = self.left(item)
             self.ranking.change(item, self.scores.score(item, remaining, left), left > 0)
-        item = self.ranking.best()
-        return item if self.availability.width == 1 else self.with_random_worker(item)
+        if self.availability.is_narrowed():
+            return self.best_open()
+        return self.ranking.best()
 
     @subroutine
-    def with_random_worker(self, item: int) -> int:
-        first = self.availability.first_slot(item)
-        pick = self.ranking.generator.integer(self.availability.open_slots(0, item))
-        if not self.availability.limited:
-            return first + pick
-        for slot in range(first, self.availability.first_slot(item + 1)):
-            pick -= self.availability.is_open(0, slot)
-            if pick < 0:
-                return self.availability.action_of(slot)
-        return 0
+    def best_open(self) -> int:
+        availability, ranking = self.availability, self.ranking
+        ranking.restore(availability)
+        while not ranking.all_closed():
+            item = ranking.best()
+            if availability.is_open(0, availability.slot_of(item, 0)):
+                return item
+            ranking.drop(item, availability.may_reopen(item))
+        return availability.stop_action()
 
 
 def item_greedy(

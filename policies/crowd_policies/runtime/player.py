@@ -8,10 +8,13 @@ from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem
 from crowd_env.core.randomness import CHOICE, SEED_MODULUS, address
 from crowd_env.errors import InputError
-from crowd_env.jit import compiled, record
+from crowd_env.jit import compiled, inline, record
+from crowd_policies.runtime.prices import Prices, prices_of
 
-SEEN = record(seed="i8", remaining="i8", item_index="i8", worker="i8", label="i8")
-UNSTARTED = -2  # for `SEEN.remaining`
+SEEN = record(seed="i8", step="i8", item_index="i8", worker="i8", label="i8", pending="i8")
+UNSTARTED = -(2**62)  # for `SEEN.step`
+BEGINS, STEP, REMAINING, ITEM, WORKER, ANSWERS = range(6)
+"""The columns of a report. From `ANSWERS` on come (item, worker, label) of each that came."""
 
 MISSED_STEP = (
     "This policy keeps its own belief, so act() must see every step of one episode, from the reset "
@@ -31,80 +34,108 @@ class Kernel(Protocol):
 
     @property
     def availability(self) -> Availability:
-        """The open actions. Whoever plays the kernel keeps them up to date."""
+        """The open actions. Whoever plays the kernel keeps them up to date, mask included."""
 
     def begin(self, obs: np.ndarray, seed: int) -> None:
         """A new episode starts with this observation."""
 
     def choose(self, remaining: int) -> int:
-        """The next action, with so many ticks left. Under prices it may be `stop_action()`, and
-        must be if nothing is open and affordable; otherwise something is."""
+        """An open action that so many ticks can pay for, or `stop_action()` if there is none.
+
+        Under prices it may stop sooner. Actions close unannounced, and where they open again
+        `availability.has_reopened()` says so.
+        """
 
     def note_request(self, item: int, worker: int) -> None:
-        """An answer was paid for. It comes at once, or at the end of the round."""
+        """An answer was paid for."""
 
     def learn(self, item: int, worker: int, label: int) -> None:
-        """An answer came. `worker` is -1 where nobody knows who gave it."""
+        """An answer came, at once or late. `worker` is -1 where nobody knows who gave it."""
+
+
+@inline
+def decide(kernel: Kernel, remaining: int) -> int:
+    action = kernel.choose(remaining)
+    kernel.availability.mask[0].reopened = False
+    return action
 
 
 @compiled
 class Player(NamedTuple):
     kernel: Kernel
-    n_workers: int
+    prices: Prices
     n_classes: int
-    picks_workers: bool
+    names_workers: bool
+    """Whether every answer tells who gave it."""
+    priced: bool
     seen: np.ndarray
     """The last step, and the seed of the next episode."""
 
-    def begin(self, obs: np.ndarray) -> None:
-        seen = self.seen[0]
-        self.kernel.availability.reset(0)
-        self.kernel.begin(obs, seen.seed)
-        seen.seed = address(seen.seed, CHOICE, 1) % SEED_MODULUS
-        seen.remaining, seen.item_index = int(obs[-1]), -1
+    def check(self, item: int, worker: int, label: int) -> None:
+        known = 0 <= item < self.kernel.availability.n_items and worker < len(self.prices.ticks)
+        if not known or label >= self.n_classes or (self.names_workers and worker < 0):
+            raise InputError(OTHER_PROBLEM)
 
-    def hear(self, item: int, worker: int, label: int, remaining: int) -> None:
+    def hear(self, report: np.ndarray) -> None:
         """Take in a step, unless it is the last one again."""
         seen, availability = self.seen[0], self.kernel.availability
-        if remaining == seen.remaining:
-            if item != seen.item_index or worker != seen.worker or label != seen.label:
+        step, item, worker, label = report[STEP], report[ITEM], report[WORKER], report[-1]
+        if step != seen.step + 1:
+            same = item == seen.item_index and worker == seen.worker and label == seen.label
+            if step != seen.step or not same:
                 raise InputError(MISSED_STEP)
             return
-        if remaining != seen.remaining - 1:
-            raise InputError(MISSED_STEP)
-        if item >= availability.n_items or worker >= self.n_workers or label >= self.n_classes:
-            raise InputError(OTHER_PROBLEM)
-        if label >= 0:
-            slot = -1 if self.picks_workers and worker < 0 else availability.slot_of(item, worker)
-            if slot < 0 or not availability.is_open(0, slot):
+        if worker >= 0 if self.priced else label >= 0:
+            self.check(item, worker, 0)
+            if not availability.has_left(0, availability.slot_of(item, worker)):
                 raise InputError(OTHER_PROBLEM)
-            availability.consume(0, slot)
-            self.kernel.note_request(item, worker)
-            self.kernel.learn(item, max(worker, -1), label)
-        seen.remaining, seen.item_index, seen.worker, seen.label = remaining, item, worker, label
+            availability.note_request(item, worker)
+            self.kernel.note_request(item, max(worker, -1))
+            seen.pending += 1
+        seen.step, seen.item_index, seen.worker, seen.label = step, item, worker, label
+        for first in range(ANSWERS, len(report), 3):
+            item, worker, label = report[first], report[first + 1], report[first + 2]
+            if label >= 0:
+                self.check(item, worker, label)
+                if seen.pending == 0:
+                    raise InputError(OTHER_PROBLEM)
+                seen.pending -= 1
+                self.kernel.learn(item, max(worker, -1), label)
 
-    def act(self, obs: np.ndarray, report: np.ndarray) -> int:
-        """The action after (item, worker, label), whose item is -1 at a reset. At the end, 0."""
-        item, worker, label, remaining = report[0], report[1], report[2], obs[-1]
-        if not 0 <= remaining <= 2**24 or remaining != int(remaining):
+    def read_mask(self, mask: np.ndarray, changed: np.ndarray, remaining: int) -> None:
+        """What is used up or unaffordable is closed for good, and needs no bar."""
+        availability = self.kernel.availability
+        for action in changed:
+            item, worker = availability.split(action)
+            slot = availability.slot_of(item, worker) if item < availability.n_items else -1
+            if slot >= 0 and availability.has_left(0, slot):  # noqa: SIM102
+                if self.prices.ticks[worker] <= remaining:
+                    availability.bar(availability.barred, slot, not mask[action])
+
+    def act(
+        self, obs: np.ndarray, report: np.ndarray, mask: np.ndarray, changed: np.ndarray
+    ) -> int:
+        """`changed` has the actions at which `mask` differs from the last one."""
+        seen, availability, remaining = self.seen[0], self.kernel.availability, report[REMAINING]
+        if remaining < (report[BEGINS] and not self.priced):
             raise InputError(MISSED_STEP)
-        if item < 0:
-            if remaining == 0:
-                raise InputError(MISSED_STEP)
-            self.begin(obs)
+        if report[BEGINS]:
+            availability.reset(0)
+            self.prices.begin(obs)
         else:
-            self.hear(item, worker, label, int(remaining))
-        if remaining == 0 or self.kernel.availability.exhausted(0):
-            return 0
-        return self.kernel.choose(int(remaining))
-
-
-def unstarted() -> np.ndarray:
-    seen = np.zeros(1, SEEN)
-    seen["remaining"] = UNSTARTED
-    return seen
+            self.hear(report)
+        self.read_mask(mask, changed, remaining)
+        if report[BEGINS]:
+            self.kernel.begin(obs, seen.seed)
+            seen.seed = address(seen.seed, CHOICE, 1) % SEED_MODULUS
+            seen.step, seen.item_index, seen.pending = report[STEP], -1, 0
+        if self.priced:
+            return decide(self.kernel, remaining)
+        action = decide(self.kernel, remaining) if remaining else 0
+        return action if action < availability.stop_action() else 0
 
 
 def make_player(problem: Problem, kernel: Kernel) -> Player:
-    seen = unstarted()
-    return Player(kernel, problem.n_workers, problem.n_classes, problem.picks_workers, seen)
+    seen, prices = np.zeros(1, SEEN), prices_of(problem)
+    seen["step"] = UNSTARTED
+    return Player(kernel, prices, problem.n_classes, problem.picks_workers, problem.priced, seen)

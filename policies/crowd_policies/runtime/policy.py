@@ -8,9 +8,9 @@ from crowd_env.checks import check_memory
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import is_small
 from crowd_env.jit import BoundKernel, jit, replicate
-from crowd_policies.runtime.inputs import LayoutCheck, built_for_other, report_of, seeds_for
-from crowd_policies.runtime.player import UNSTARTED, Kernel, make_player
-from crowd_policies.runtime.priced import priced_player
+from crowd_policies.runtime.masks import Masks, mask_in
+from crowd_policies.runtime.player import BEGINS, ITEM, UNSTARTED, WORKER, Kernel, make_player
+from crowd_policies.runtime.reports import LayoutCheck, built_for_other, report_of, seeds_for
 
 
 class Players(NamedTuple):
@@ -18,21 +18,35 @@ class Players(NamedTuple):
 
 
 @jit
-def _act(players: Players, obs: np.ndarray, reports: np.ndarray, actions: np.ndarray) -> None:
+def _act(
+    players: Players,
+    obs: np.ndarray,
+    reports: np.ndarray,
+    masks: np.ndarray,
+    changed: np.ndarray,
+    actions: np.ndarray,
+) -> None:
+    """`changed` has cells of `masks`, in rising order. They become each player's own actions."""
+    first = last = 0
     for n in range(len(obs)):
-        actions[n] = players.each[n].act(obs[n], reports[n])
+        while last < len(changed) and changed[last] < (n + 1) * masks.shape[1]:
+            changed[last] -= n * masks.shape[1]
+            last += 1
+        actions[n] = players.each[n].act(obs[n], reports[n], masks[n], changed[first:last])
+        first = last
 
 
 class _Batch:
     """A player for each of some episodes."""
 
-    def __init__(self, players: list[Any], small: bool) -> None:
+    def __init__(self, problem: Problem, players: list[Any], small: bool) -> None:
+        self.masks = Masks(problem, len(players))
         self.players, self.last = players, np.zeros(0, np.int64)
         self.act: BoundKernel = _act.bind(Players(players), small=small)
 
     def restart(self, seed: Any) -> None:
         for player in self.players:
-            player.seen["remaining"] = UNSTARTED
+            player.seen["step"] = UNSTARTED
         seeds = [] if seed is None else seeds_for(seed, len(self.players))
         for player, own in zip(self.players, seeds):
             player.seen["seed"] = own
@@ -46,8 +60,8 @@ class CompiledPolicy:
         self.problem, self.kernel, self.interpretable = problem, kernel, interpretable
         self.needs: Any = None
         """Something that the kernel points to, kept alive here."""
-        player = (priced_player if problem.priced else make_player)(problem, kernel)
-        self._single = _Batch([player], interpretable and is_small(problem))
+        player = make_player(problem, kernel)
+        self._single = _Batch(problem, [player], interpretable and is_small(problem))
         self._batch: _Batch | None = None
         self._seed: Any = 0
         self._shape, self._layout = (problem.observation_size,), LayoutCheck(problem)
@@ -73,24 +87,30 @@ class CompiledPolicy:
             obs = np.array(obs["belief"] if isinstance(obs, dict) else obs, np.float32, order="C")
         except (TypeError, ValueError, LookupError):
             raise built_for_other(self.problem) from None
-        if obs.shape == self._shape:
-            report = report_of(self.problem, info, ())
-            return int(self._play(self._single, obs[None], report[None])[0])
-        if obs.shape[1:] != self._shape or not len(obs):
+        if obs.ndim > 2 or obs.shape[-1:] != self._shape or not obs.size:
             raise built_for_other(self.problem)
-        reports = report_of(self.problem, info, obs.shape[:1])
+        reports = report_of(self.problem, info, obs)
+        masks = mask_in(info, (*obs.shape[:-1], self.problem.n_actions))
+        if obs.ndim == 1:
+            return int(self._play(self._single, obs[None], reports[None], masks, True)[0])
+        told: Any = True
         if self._batch is None or len(obs) != len(self._batch.players):
             self._batch = self._replicate(len(obs))
-        elif not np.all(told := info.get("_item", True)):  # after a reset of some episodes
-            reports = np.where(np.asarray(told)[:, None], reports, self._batch.last)
+        elif not np.all(info.get("_item", True)):  # after a reset of some episodes
+            told = np.asarray(info["_item"])
+            reports = np.where(told[:, None], reports, self._batch.last)
         self._batch.last = reports
-        return self._play(self._batch, obs, reports)
+        return self._play(self._batch, obs, reports, masks, told)
 
-    def _play(self, batch: _Batch, obs: np.ndarray, reports: np.ndarray) -> np.ndarray:
-        if self._layout.steps_left or reports[0, 0] < 0:
-            self._layout.check(obs[0], reports[0, 0], reports[0, 1])
+    def _play(
+        self, batch: _Batch, obs: np.ndarray, reports: np.ndarray, masks: Any, told: Any
+    ) -> np.ndarray:
+        if self._layout.steps_left or reports[0, ITEM] < 0:
+            self._layout.check(obs[0], reports[0, ITEM], reports[0, WORKER])
+        changed = batch.masks.changes(masks, reports[:, BEGINS], told)
         actions = np.empty(len(obs), np.int64)
-        batch.act.call(obs, reports, actions)
+        batch.act.call(obs, reports, batch.masks.last, changed, actions)
+        batch.masks.enforce(actions)
         return actions
 
     def _replicate(self, count: int) -> _Batch:
@@ -99,6 +119,6 @@ class CompiledPolicy:
         size = sum(getattr(part, "nbytes", 0) for part in own.values())
         check_memory(f"{count:,} copies of this policy", count * size)
         small = self.interpretable and is_small(self.problem, count)
-        batch = _Batch([replicate(first, {}) for _ in range(count)], small)
+        batch = _Batch(self.problem, [replicate(first, {}) for _ in range(count)], small)
         batch.restart(self._seed)
         return batch

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.core.availability import Availability
-from crowd_env.core.money import DRAWN_PRICE_STEPS, to_ticks
+from crowd_env.core.market import fixed_prices
+from crowd_env.core.money import six_digits
 from crowd_env.core.problem import Problem
-from crowd_env.jit import compiled, shares
+from crowd_env.jit import compiled, shares, subroutine
+from crowd_policies.runtime.generator import Generator
 
 
 @compiled
@@ -21,22 +23,47 @@ class Prices(NamedTuple):
     ticks: np.ndarray
 
     def begin(self, obs: np.ndarray) -> None:
-        """A drawn price lies on a grid, so the observation gives it exactly."""
         for worker in range(len(self.ticks)):
             self.ticks[worker] = self.fixed[worker]
             if self.fixed[worker] < 0:
-                shown = min(max(np.float64(obs[len(obs) - 1 - len(self.ticks) + worker]), 0), 1e6)
-                steps = int(shown * DRAWN_PRICE_STEPS + 0.5)
-                self.ticks[worker] = steps * (self.per_unit // DRAWN_PRICE_STEPS)
+                shown = np.float64(obs[worker - len(self.ticks) - 1]) * self.per_unit
+                self.ticks[worker] = six_digits(min(shown, 2.0**62) if shown > 0 else 0.0)
 
     def can_buy(self, availability: Availability, slot: int, remaining: int) -> bool:
-        """Whether the slot is open and affordable. Once it is not, it never is again."""
-        worker = availability.split(availability.action_of(slot))[1]
-        return availability.is_open(0, slot) and self.ticks[worker] <= remaining
+        """Whether the slot is open and affordable."""
+        price = self.ticks[availability.worker_of(slot)]
+        return price <= remaining and availability.is_open(0, slot)
+
+    @subroutine
+    def offers(self, availability: Availability, first: int, last: int, remaining: int) -> int:
+        """How many actions of the items from `first` to before `last` can be bought."""
+        count = 0
+        for slot in range(availability.first_slot(first), availability.first_slot(last)):
+            count += self.can_buy(availability, slot, remaining)
+        return count
+
+    @subroutine
+    def draw(
+        self,
+        availability: Availability,
+        generator: Generator,
+        first: int,
+        last: int,
+        remaining: int,
+    ) -> int:
+        """One of those at random, or -1."""
+        start, end = availability.first_slot(first), availability.first_slot(last)
+        if not (availability.limited or availability.is_narrowed()):
+            return start + generator.integer(end - start)
+        count = self.offers(availability, first, last, remaining)
+        pick = generator.integer(count) if count else end
+        for slot in range(start, end):
+            pick -= self.can_buy(availability, slot, remaining)
+            if pick < 0:
+                return availability.action_of(slot)
+        return -1
 
 
 def prices_of(problem: Problem) -> Prices:
-    fixed = np.ones(problem.n_workers, np.int64)
-    if problem.priced and problem.roster:
-        fixed = to_ticks(problem.roster.price, problem.ticks_per_unit)
+    fixed = fixed_prices(problem)
     return Prices(problem.ticks_per_unit, fixed, fixed.copy())

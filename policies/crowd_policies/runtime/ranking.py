@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.jit import compiled, subroutine
+from crowd_env.core.availability import Availability
+from crowd_env.jit import compiled, natural, subroutine
 from crowd_policies.runtime.generator import Generator, make_generator
 
 CLOSED = -(2**63)
@@ -23,6 +24,16 @@ class Ranking(NamedTuple):
     ties: np.ndarray
     """How many leaves below a node tie with its winner. Empty if the lowest index wins a tie."""
     generator: Generator
+    held: np.ndarray
+    """The key of each index that was dropped for now, or 0, which is no key."""
+    dropped: np.ndarray
+    """The number of those, and then their indices."""
+
+    def begin(self, seed: int) -> None:
+        self.generator.seed(seed)
+        while self.dropped[0]:
+            self.held[self.dropped[self.dropped[0]]] = 0
+            self.dropped[0] -= 1
 
     def key(self, index: int, score: float, is_open: bool) -> int:
         bits = np.float64(score).view(np.int64)
@@ -50,9 +61,35 @@ class Ranking(NamedTuple):
                 self.count_ties(node)
 
     def change(self, index: int, score: float, is_open: bool) -> None:
+        self.replace(index, self.key(index, score, is_open))
+
+    @subroutine
+    def drop(self, index: int, for_now: bool) -> None:
+        """Close an index. If that is only `for_now`, `restore` brings it back with its score."""
+        if for_now:
+            if self.held[index] == 0:
+                self.dropped[0] += 1
+                self.dropped[self.dropped[0]] = index
+            self.held[index] = self.keys[self.size + index]
+        self.replace(index, CLOSED)
+
+    def restore(self, availability: Availability) -> None:
+        """Call it before each choice."""
+        if availability.has_reopened():
+            self.restore_all()
+
+    @subroutine
+    def restore_all(self) -> None:
+        while self.dropped[0]:
+            index = natural(self.dropped[self.dropped[0]])
+            if self.keys[self.size + index] == CLOSED:
+                self.replace(index, self.held[index])
+            self.held[index] = 0
+            self.dropped[0] -= 1
+
+    def replace(self, index: int, winner: int) -> None:
         # Unsigned, so that no lookup pays for the test of a negative index.
         node, one = np.uint64(self.size + index), np.uint64(1)
-        winner = self.key(index, score, is_open)
         while node > one:
             self.keys[node] = winner
             winner = max(winner, self.keys[node ^ one])
@@ -80,4 +117,7 @@ class Ranking(NamedTuple):
 def make_ranking(size: int, random_ties: bool = False) -> Ranking:
     index_mask = 2 ** max(20, size.bit_length()) - 1
     ties = np.ones(2 * size if random_ties else 0, np.int32)
-    return Ranking(size, index_mask, np.zeros(2 * size, np.int64), ties, make_generator())
+    keys, dropped = np.zeros(2 * size, np.int64), np.zeros(size + 1, np.int32)
+    return Ranking(
+        size, index_mask, keys, ties, make_generator(), np.zeros(size, np.int64), dropped
+    )

@@ -43,9 +43,7 @@ class WorkerValue(NamedTuple):
             own.asked, own.open = 0, 0 if availability.limited else math.inf
             own.tie_breaker = 1 + 1e-7 * generator.random()  # settles ties
         for slot in range(len(availability.capacity)):
-            self.records[
-                availability.split(availability.action_of(slot))[1]
-            ].open += availability.capacity[slot]
+            self.records[availability.worker_of(slot)].open += availability.capacity[slot]
 
     def learn(self, worker: int) -> None:
         self.records[worker].asked += 1

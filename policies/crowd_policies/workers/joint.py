@@ -73,6 +73,7 @@ class Joint(NamedTuple):
 
     def begin(self, obs: np.ndarray, seed: int) -> None:
         now = self.progress[0]
+        self.by_index.begin(seed)
         now.edges, now.turn, now.horizon, now.rest = 0, 0, DEPTH, 0
         for worker in range(len(self.reliabilities)):
             for node in range(SIZE):
@@ -119,12 +120,15 @@ class Joint(NamedTuple):
     @subroutine
     def rank(self, item: int) -> None:
         now, weights = self.progress[0], self.graph.items[item]
-        worker = self.asked_of(item, 0.0) if self.availability.limited else now.best
+        some_close = self.availability.limited or self.availability.is_narrowed()
+        worker = self.asked_of(item, 0.0) if some_close else now.best
         table = self.likelihoods[SIZE * _nearest_node(self.reliabilities[worker].strength) :]
         index = grid_index(weights, SIDES, table, now.horizon, self.scratch)
         # Items that no answer in reach can turn come last, the least certain first.
         score = index if index > 1e-12 else -abs(self.graph.chance_positive(item) - 0.5)
-        self.by_index.change(item, score, worker >= 0)
+        self.by_index.change(item, score, True)
+        if worker < 0:
+            self.by_index.drop(item, self.availability.may_reopen(item))
         self.by_certainty.change(item, abs(mean_of(weights)), True)
 
     @subroutine
@@ -202,13 +206,15 @@ class Joint(NamedTuple):
             worker = self.leading(best, True) if turn else best
             probe = self.probe_for(worker)
             worth = self.worth_testing(worker, best if turn else self.leading(best, False), probe)
-            if self.testing * worth > top:
-                chosen, top = self.availability.join(probe, worker), self.testing * worth
+            action = self.availability.join(probe, worker)
+            if self.testing * worth > top and self.availability.is_open(0, action):
+                chosen, top = action, self.testing * worth
         return chosen
 
     def choose(self, remaining: int) -> int:
         now = self.progress[0]
         now.best, now.horizon = self.leading(-1, False), min(remaining, DEPTH)
+        self.by_index.restore(self.availability)
         if not self.availability.limited and len(self.reliabilities) > 1 and now.rest <= 0:
             action = self.test(remaining)
             if action >= 0:

@@ -52,7 +52,7 @@ class LeastSure(NamedTuple):
 
     def begin(self, obs: np.ndarray, seed: int) -> None:
         self.progress[0].bought = self.progress[0].next_fit = 0
-        self.ranking.generator.seed(seed)
+        self.ranking.begin(seed)
         if self.availability.width > 1:
             self.workers.begin(self.availability, self.ranking.generator)
 
@@ -147,12 +147,14 @@ class LeastSure(NamedTuple):
 
     def choose(self, remaining: int) -> int:
         progress, n_items = self.progress[0], self.availability.n_items
-        if progress.bought >= progress.next_fit:
+        is_due = progress.bought >= progress.next_fit
+        if is_due:
             self.refit(progress.bought)
             self.workers.refresh()
             self.recount(progress.bought)
             wait = max(1, n_items // ITEMS_PER_LABEL, progress.bought // self.refits)
             progress.next_fit = progress.bought + wait
+        if is_due or self.availability.has_reopened():
             for item in range(n_items):
                 value, action = self.best_action(item, remaining)
                 self.ranking.put(item, value, action >= 0)
@@ -161,7 +163,13 @@ class LeastSure(NamedTuple):
             item = natural(self.history[0, progress.bought - 1])
             value, action = self.best_action(item, remaining)
             self.ranking.change(item, value, action >= 0)
-        return max(self.best_action(self.ranking.best(), remaining)[1], 0)
+        while not self.ranking.all_closed():
+            item = self.ranking.best()
+            action = self.best_action(item, remaining)[1]
+            if action >= 0:
+                return action
+            self.ranking.drop(item, False)
+        return self.availability.stop_action()
 
 
 def build(

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from crowd_env.checks import whole
+from crowd_env.checks import MAX_COUNT, whole
 from crowd_env.core.problem import Problem
 from crowd_env.core.randomness import fold_seed
 from crowd_env.errors import InputError
 from crowd_env.interface.answers import answers_in
+from crowd_policies.runtime.player import MISSED_STEP
 
 CHECKED_STEPS = 4  # at the start of an episode
 
@@ -30,25 +31,29 @@ def seeds_for(seed: Any, count: int) -> list[int]:
     return [fold_seed(whole("seed", each, 0)) for each in seed]
 
 
-def _columns(problem: Problem, info: Any) -> list[Any]:
+def _columns(problem: Problem, info: Any, shown: np.ndarray) -> list[Any]:
+    """Those of `player`. Without prices, each step takes one off the remaining labels `shown`."""
+    item, worker = info["item"], info["worker"]
     if not problem.priced:
-        return [info["item"], info["worker"], info["label"]]
+        return [np.less(item, 0), -shown, shown, item, worker, item, worker, info["label"]]
     remaining = np.rint(np.multiply(info["remaining"], problem.ticks_per_unit, dtype=float))
-    request = [info["item"], info["worker"], info["step"], remaining]
-    return [
-        *request,
-        *np.moveaxis(answers_in(info, 0), (-1, -2), (0, 1)).reshape(-1, *remaining.shape),
-    ]
+    answers = np.moveaxis(answers_in(info, 0), (-1, -2), (0, 1)).reshape(-1, *remaining.shape)
+    return [np.equal(info["step"], 0), info["step"], remaining, item, worker, *answers]
 
 
-def report_of(problem: Problem, info: Any, batch: tuple[int, ...]) -> np.ndarray:
+def report_of(problem: Problem, info: Any, obs: np.ndarray) -> np.ndarray:
     """What `info` tells of the last step, as a row of whole numbers for each episode."""
+    batch, shown = obs.shape[:-1], obs[..., -1]
+    if not (problem.priced or (np.clip(shown, 0, MAX_COUNT).round() == shown).all()):
+        raise InputError(MISSED_STEP)
     try:
-        report = np.array(_columns(problem, info))
+        report = np.array(_columns(problem, info, shown))
     except (TypeError, LookupError, ValueError):
         report = np.array(None)
     kind = report.dtype.kind
-    whole = kind in "biu" or (kind == "f" and (np.clip(report, -1, 2**53).round() == report).all())
+    whole = kind in "biu" or (
+        kind == "f" and (np.clip(report, -MAX_COUNT, 2**53).round() == report).all()
+    )
     if not whole or report.shape[1:] != batch:
         each = f" for each of {batch[0]} observations" if batch else ""
         raise InputError(
