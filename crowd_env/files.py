@@ -39,9 +39,10 @@ def _replace(path: Path, data: bytes) -> None:
     scratch = target.with_name(f".{uuid.uuid4().hex}.part")
     with WRITING:
         try:
-            scratch.write_bytes(data)
-            if target.exists():
-                shutil.copymode(target, scratch)
+            with scratch.open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, scratch)
+                file.write(data)
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)

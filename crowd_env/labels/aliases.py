@@ -48,7 +48,7 @@ def _persons(exports: Sequence[Export], wanted: Mapping[str, str]) -> dict[str, 
     seen = (
         {n for export in exports for n in distinct(export.rows["worker"])[1]} if groups else set()
     )
-    found = {}
+    found: dict[str, str] = {}
     for person, others in groups.items():
         ids = others | {person}
         used = {wanted[name] for name in ids if name in wanted}

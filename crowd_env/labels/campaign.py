@@ -16,7 +16,7 @@ from crowd_env.labels.plausibility import outvoted_gold
 from crowd_env.labels.readers import long
 from crowd_env.labels.readers.export import Export, distinct
 from crowd_env.labels.spelling import EMPTY, OTHER, index_classes
-from crowd_env.labels.table import LabelTable, index_ids
+from crowd_env.labels.table import LabelTable, index_ids, sort_ids
 
 UNUSED = "No answer has"
 Coded = tuple[np.ndarray, np.ndarray]  # indices, and the names that they stand for
@@ -108,13 +108,14 @@ def combine(
     """
     warnings = [warning for export in exports for warning in export.warnings]
     names = item_names(exports, warnings)
-    codes, item_ids = index_ids(names[0].append(names[1:]))
+    are_distinct = len(exports) == 1 and exports[0].own_ids
+    codes, item_ids = (sort_ids if are_distinct else index_ids)(names[0].append(names[1:]))
     items = np.split(codes, np.cumsum([len(part) for part in names])[:-1])
     item = np.concatenate([found[e.rows["task"].to_numpy()] for e, found in zip(exports, items)])
     rows = pd.concat([e.rows.drop(columns="task") for e in exports], ignore_index=True)
     rows = rows.fillna({name: "" for name in rows if name != "confidence"})
     worker, spellings, _ = distinct(rows["worker"])
-    moved, worker_ids = index_ids(spellings)
+    moved, worker_ids = sort_ids(spellings)
     worker = moved[worker]
     label, classes, joined = index_classes(rows["label"], declared)
     pair = item.astype(np.int64) * len(worker_ids) + worker
@@ -198,7 +199,7 @@ def _unused_classes(classes: np.ndarray, label: np.ndarray, answers: pd.Series) 
 
 def _compact(codes: np.ndarray, ids: np.ndarray) -> Coded:
     used = np.bincount(codes, minlength=len(ids)) > 0
-    return (np.cumsum(used, dtype=np.int32) - 1)[codes], ids[used]
+    return codes if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[codes], ids[used]
 
 
 def _older_copies(rows: pd.DataFrame, pair: np.ndarray) -> pd.Series:

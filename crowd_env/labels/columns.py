@@ -62,7 +62,7 @@ class Role(NamedTuple):
     tiers: tuple[str, ...]
 
     def knows(self, column: object) -> bool:
-        return any(name_key(column) in tier.split() for tier in self.tiers)
+        return name_key(column) in " ".join(self.tiers).split()
 
     def candidates(self, columns: Iterable[str]) -> list[str]:
         columns = list(columns)

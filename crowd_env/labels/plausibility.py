@@ -7,14 +7,13 @@ import pandas as pd
 
 from crowd_env.core.roster import POOL
 from crowd_env.errors import InputError
-from crowd_env.labels.agreement import alpha
+from crowd_env.labels.agreement import CHANCE, alpha
 from crowd_env.labels.columns import listing, offered
 from crowd_env.labels.nested import fields, is_structure
 from crowd_env.labels.spelling import class_key, id_warnings
 from crowd_env.labels.table import LabelTable
 
 FREE_TEXT = 0.5  # classes for each label, above which the labels look like free text
-CHANCE = 0.05  # an alpha that is as good as 0
 FEW_LABELS = 10  # fewer may all differ by chance
 
 
@@ -66,13 +65,13 @@ def table_warnings(table: LabelTable) -> list[str]:
             "name the column of classes with --label-col."
         )
     else:
-        found += _chance_agreement(table)
+        found += _chance_agreement(table, by_item)
     return found + _unused_gold(table) + _misspelt_workers(table)
 
 
-def _chance_agreement(table: LabelTable) -> list[str]:
+def _chance_agreement(table: LabelTable, by_item: np.ndarray) -> list[str]:
     """Answers that do not depend on their item were most likely read the wrong way round."""
-    pairable = int((np.bincount(table.item)[table.item] > 1).sum())
+    pairable = by_item[by_item > 1].sum()
     if pairable < FEW_LABELS or not (agreement := alpha(table.item, table.label)) <= CHANCE:
         return []
     return [

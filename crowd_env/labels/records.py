@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import ITEM, LABEL, TRUTH, WORKER
+from crowd_env.labels.columns import ITEM, LABEL, WORKER
 
 LINES = (".jsonl", ".ndjson")
 NOT_UTF8 = "The file is not UTF-8 text. Save it as UTF-8."
 EMPTY = "The file is empty. Check that it is the right one."
 
-ROLES = (ITEM, WORKER, LABEL, TRUTH)
+ROLES = (ITEM, WORKER, LABEL)
 
 Record = dict[str, Any]
 
@@ -68,7 +68,8 @@ def _within(content: Record) -> list[Record]:
         shared = {name: value for name, value in content.items() if name != listed}
         return [shared | record for record in content[listed]]
     values = content.values()
-    if not any(role.knows(name) for name in list(content)[:100] for role in ROLES):
+    roles = sum(any(map(role.knows, list(content)[:100])) for role in ROLES)
+    if roles < 1 + all(isinstance(value, dict) for value in values):
         entries = (value if name in lists else [value] for name, value in content.items())
         return [_keyed(key, entry) for key, several in zip(content, entries) for entry in several]
     if all(isinstance(value, dict) for value in values):  # columns, as pandas writes them

@@ -19,6 +19,7 @@ from crowd_env.labels.nested import cell_text
 from crowd_env.labels.records import NOT_UTF8, Record, is_json, read_records
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+MANY_COLUMNS = 500  # as with one for each item. They are faster as one block of objects
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
 
 
@@ -161,9 +162,9 @@ def checked_numbers(
 def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
-    if frame.shape[1] > len(frame) and (frame.dtypes == np.dtype(object)).all():
-        text = as_text(pd.Series(frame.to_numpy().ravel("F"), dtype=object))  # faster at once
-        cells = pd.DataFrame(text.to_numpy().reshape(frame.shape, order="F"), dtype="str")
+    if frame.shape[1] > MANY_COLUMNS and (frame.dtypes == np.dtype(object)).all():
+        text = as_text(pd.Series(frame.to_numpy().ravel(), dtype=object))
+        cells = pd.DataFrame(text.to_numpy(object).reshape(frame.shape), dtype=object)
     else:
         cells = pd.DataFrame({n: as_text(frame.iloc[:, n]).array for n in range(frame.shape[1])})
     cells.index += 1

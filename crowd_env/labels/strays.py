@@ -9,30 +9,35 @@ from dataclasses import replace
 import numpy as np
 
 from crowd_env.core.roster import EXPERT, POOL
-from crowd_env.labels.agreement import alpha
+from crowd_env.labels.agreement import CHANCE, alpha
 from crowd_env.labels.columns import listing
-from crowd_env.labels.spelling import class_key
+from crowd_env.labels.spelling import all_numbers, class_key
 from crowd_env.labels.table import LabelTable
 
 REAL, LONE, PLACEHOLDER = range(3)
 FAILURE = re.compile(
     r"(?i)\b(to|not|n't|cannot) parse|\bunpars|\bpars(e|ing)[ _](error|fail)|traceback|"
-    r"rate.?limit|\w(error|exception):|^\W*error(:| code)|^\W*(i.m|i am) sorry|\bas an ai\b"
+    r"rate.?limit|\w(error|exception):|^\W*error(:| code)|^\W*(i.m|i am) sorry|\bas an ai\b|"
+    r"^(nan|null|nat|undefined|<na>|#n/a)$|(?-i:^ERROR$)"
 )
 """Text that no job has as a class."""
 DOUBTFUL = re.compile(
-    r"none|null|nil|nan|nat|#?n/?a|undefined|abstain(ed)?|no(answer|response|output)|err|[-?]+|"
+    r"none|nil|n/?a|abstain(ed)?|no(answer|response|output)|err|[-?]+|"
     r"(api)?error.*|exception|timed?out|.*timedout.*|failed.*|invalid(output|response|answer)?|"
     r"(could(not|n't)|unableto|icannot|ican't).*|-1|-9{2,4}"
 )
 """The keys of usual placeholders, which some jobs have as a class."""
-AS_GOOD = 0.5  # of the other classes' agreement, which a real class reaches
+AS_GOOD = 0.25  # of the other classes' agreement, which even a rare real class reaches
 CLEAR = 0.75  # of an item's answers, which a real class passes somewhere
+BUSY = 5  # answers, which show whether a worker gives only one class
 REMEDY = "Name the real classes with --class, once for each: other answers are then left out."
 
 
 def _placeholders(table: LabelTable) -> tuple[np.ndarray, np.ndarray]:
-    """The classes that read like placeholders, and those of them that workers use like one."""
+    """The classes that read like placeholders, and those of them that workers use like one.
+
+    A real `None` or `-1` is of a kind with the other classes, and workers agree on it as on those.
+    """
     keys = [class_key(name) for name in table.classes]
     failure = np.array([bool(FAILURE.search(name)) for name in table.classes])
     doubtful = np.array([bool(DOUBTFUL.fullmatch(key)) for key in keys]) & ~failure
@@ -41,28 +46,32 @@ def _placeholders(table: LabelTable) -> tuple[np.ndarray, np.ndarray]:
     plain = ~(failure | doubtful)
     if plain.sum() < 2 or not doubtful.any():  # as with -1 and 1
         return failure, failure
+    others = {key for key, is_plain in zip(keys, plain) if is_plain}
     rows = plain[table.label]
-    usual, answers = alpha(table.item[rows], table.label[rows]), np.bincount(table.item)
-    stray = failure.copy()
+    pairs = np.unique(table.worker[rows].astype(np.int64) * len(keys) + table.label[rows])
+    spread, busy = np.bincount(pairs // len(keys)), np.bincount(table.worker[rows]) >= BUSY
+    are_rules = 2 * (spread[busy] == 1).sum() > busy.sum()  # each gives one class, or abstains
+    needed = np.fmax(AS_GOOD * alpha(table.item[rows], table.label[rows]), CHANCE)
+    stray, answers = failure.copy(), np.bincount(table.item)
     for position in np.flatnonzero(doubtful):
+        fits = others <= {"0", "1", "2"} if keys[position] == "-1" else not all_numbers(others)
         given = table.label == position
         votes = np.bincount(table.item, given)
         clear = ((votes > 1) & (votes > CLEAR * answers)).any()
-        stray[position] = not clear or alpha(table.item, given) < AS_GOOD * usual
+        stray[position] = are_rules or not (fits and clear and alpha(table.item, given) >= needed)
     return failure | doubtful, stray
 
 
 def _lone(table: LabelTable, real: np.ndarray) -> np.ndarray:
     """Which `real` classes one worker alone gives, on some item against a class that others share.
 
-    An expert's class is real, and each answer of a pool is another worker's.
+    An expert's class is real, and a pool is many workers.
     """
     someone = np.zeros(table.n_classes, np.int32)
     someone[table.label] = table.worker
     shared = np.bincount(table.label, table.worker != someone[table.label], table.n_classes) > 0
     if table.roster is not None:
-        kind, times = table.roster.kind[someone], np.bincount(table.label, minlength=len(real))
-        shared |= (kind == EXPERT) | ((kind == POOL) & (times > 1))
+        shared |= np.isin(table.roster.kind[someone], (EXPERT, POOL))
     shared &= real
     if shared.sum() < 2 or shared.all():  # the only worker who tells items apart is no stray
         return np.zeros(table.n_classes, bool)

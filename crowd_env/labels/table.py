@@ -118,6 +118,14 @@ def index_ids(values: Any) -> tuple[np.ndarray, np.ndarray]:
     import pandas as pd
 
     codes, distinct = pd.factorize(pd.Series(values))
+    rank, ids = sort_ids(distinct)
+    return rank[codes], ids
+
+
+def sort_ids(distinct: Any) -> tuple[np.ndarray, np.ndarray]:
+    """As `index_ids`, for values that are all different."""
+    import pandas as pd
+
     text = pd.Series(distinct).astype(str)
     whole = text.str.fullmatch("[0-9]{1,18}").all()  # the usual ids, which Arrow parses faster
     number = text.astype("int64[pyarrow]") if whole else pd.to_numeric(text, errors="coerce")
@@ -126,4 +134,4 @@ def index_ids(values: Any) -> tuple[np.ndarray, np.ndarray]:
     order = keys.sort_values(["number", "text"] if tied else "number").index.to_numpy()
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
-    return rank[codes], np.asarray(distinct, dtype=object)[order]
+    return rank, np.asarray(distinct, dtype=object)[order]

@@ -61,7 +61,8 @@ def _doubt(path: Path, kind: str, table: LabelTable | None) -> str:
     always, perhaps = TABLES[kind]
     if not set(always.split()) <= set(cells):
         return other
-    inputs = () if table is None or table.inputs is None else table.inputs.columns
+    given = pd.DataFrame() if table is None or table.inputs is None else table.inputs
+    inputs = [name for name in given if given[name].ne("").any()]  # an empty one invites notes
     known = {name_key(name) for name in (*always.split(), *inputs)}
     added = [
         name
@@ -69,6 +70,8 @@ def _doubt(path: Path, kind: str, table: LabelTable | None) -> str:
         if known.isdisjoint({name_key(name.lstrip("'")), name_key(re.sub("^(input_)+", "", name))})
         and not re.fullmatch(perhaps, name)
     ]
+    if "checked" in added:
+        return "holds checked answers"
     return f"has the column {listing(added, 3)}, which this output lacks" if added else ""
 
 

@@ -1,5 +1,6 @@
 """Writing a table of results, in which users' text stays text."""
 
+import contextlib
 import io
 import re
 import sys
@@ -38,7 +39,7 @@ def write_table(frame: pd.DataFrame, path: Path | None) -> None:
     check_output(path)
     suffix = path.suffix.lower() if path else ""
     if path and suffix == ".xlsx":
-        write_atomically(path, _workbook(frame))
+        write_atomically(path, _workbook(frame, path))
     elif path and suffix == ".parquet":
         write_atomically(path, frame.to_parquet(index=False))
     else:
@@ -74,7 +75,7 @@ def _guarded(frame: pd.DataFrame) -> pd.DataFrame:
     return guarded.set_axis(list(_guard(frame.columns.to_series())), axis=1)
 
 
-def _workbook(frame: pd.DataFrame) -> bytes:
+def _workbook(frame: pd.DataFrame, path: Path) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell.cell import WriteOnlyCell
 
@@ -86,12 +87,20 @@ def _workbook(frame: pd.DataFrame) -> bytes:
             raise InputError(f"A workbook cannot hold the text {text[:40]!r}. Write a .csv.")
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
-    for row in rows:
-        cells = [WriteOnlyCell(sheet, value) for value in row]
-        for cell, value in zip(cells, row):
-            if isinstance(value, str):
-                cell.data_type = "s"  # never a formula or an error code
-        sheet.append(cells)
     buffer = io.BytesIO()
+    try:
+        for row in rows:
+            cells = [WriteOnlyCell(sheet, value) for value in row]
+            for cell, value in zip(cells, row):
+                if isinstance(value, str):
+                    cell.data_type = "s"  # never a formula or an error code
+            sheet.append(cells)
+        sheet.close()
+    except Exception as error:  # openpyxl streams the sheet to a temporary file
+        with contextlib.suppress(Exception):
+            sheet._writer.close()  # or it fails again when it is collected
+        if isinstance(error, OSError) or type(error).__name__ == "SerialisationError":  # of lxml
+            raise OSError(f"Cannot write {path}, which needs a temporary file: {error}") from None
+        raise
     book.save(buffer)
     return buffer.getvalue()

@@ -143,17 +143,18 @@ def test_items(save):
         read_items(save("a.csv", "item,text\na,b\n,c\n"))
 
 
-RISKY = pd.DataFrame({"item": ["=1+1", "@SUM(A1)", "-1", "@ann", "#N/A"], "=n": range(5)})
+FORMULAS, HARMLESS = ["=1+1", "@SUM(A1)", "-2+347", "+cmd55"], ["-1", "+.5", "-", "@ann", "#N/A"]
+RISKY = pd.DataFrame({"item": FORMULAS + HARMLESS, "=n": range(9)})
 
 
 def test_formulas_stay_text(tmp_path, capsys):
     write_table(RISKY, tmp_path / "a.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
-    assert [cell.data_type for cell in [*sheet["A"], sheet["B1"], sheet["B2"]]] == [*"sssssssn"]
+    assert [cell.data_type for cell in [*sheet["A"], sheet["B1"], sheet["B2"]]] == [*"s" * 11, "n"]
     write_table(RISKY, None)
     rows = list(csv.reader(io.StringIO(capsys.readouterr().out)))
     assert rows[0] == ["item", "'=n"]
-    assert [row[0] for row in rows[1:]] == ["'=1+1", "'@SUM(A1)", "-1", "@ann", "#N/A"]
+    assert [row[0] for row in rows[1:]] == [f"'{text}" for text in FORMULAS] + HARMLESS
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

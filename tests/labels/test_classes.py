@@ -11,6 +11,7 @@ from crowd_env.labels.losses import read_loss
 from crowd_env.labels.read import read_campaign
 from crowd_env.labels.readers.export import Choices
 from crowd_env.labels.spelling import class_key
+from crowd_env.labels.strays import set_aside
 
 
 def panel(*items):
@@ -116,3 +117,63 @@ def test_a_loss_table_is_put_in_the_order_of_the_classes(save):
 def test_a_bad_loss_table(save, text, message):
     with pytest.raises(InputError, match=message):
         read_loss(save("loss.csv", text), ["a", "b"])
+
+
+def final_labels(table):
+    """The vote after strays are set aside, and the labels that stay open to any aggregator."""
+    table, barred = set_aside(table)
+    votes = pd.crosstab(table.item, table.classes[table.label]).idxmax(axis=1)
+    return list(votes), [list(table.classes[~row]) for row in barred]
+
+
+@pytest.mark.parametrize(
+    "text", ["None", "N/A", "-1", "nan", "ERROR", "Failed to parse score.", "RateLimitError: 429"]
+)
+@pytest.mark.parametrize("classes", ["ab", "01"])
+def test_a_placeholder_loses_to_any_real_answer(read, text, classes):
+    a, b = classes
+    found = read(panel([a, a, a], [b, b, b], [text, text, b], [a, text, a], [b, a, text], [text]))
+    assert f"{text!r} look like placeholders" in found.warnings and "with classes" in found.warnings
+    votes, allowed = final_labels(found.table)
+    assert (len(found.table), votes[2], votes[5]) == (16, b, text)
+    assert [text in names for names in allowed] == [False] * 5 + [True]
+
+
+def simulated(classes, right=0.7, seed=0):
+    random = np.random.default_rng(seed)
+    truth = random.choice(3, (300, 1), p=[0.1, 0.45, 0.45])
+    said = np.where(random.random((300, 4)) < right, truth, random.integers(3, size=(300, 4)))
+    return panel(*np.array(classes)[said])
+
+
+@pytest.mark.parametrize("classes", [["None", "racism", "sexism"], [-1, 0, 1], ["NA", "EU", "AS"]])
+@pytest.mark.parametrize("right", [0.5, 0.9])
+def test_a_rare_class_that_reads_like_a_placeholder_is_real(read, classes, right):
+    found = read(simulated(classes, right))
+    assert found.table.stray is None and "counts as a class" in found.warnings
+
+
+def test_rules_that_abstain_together(read):
+    items = [[-1] * 4, [1, 1, -1, -1], [-1, -1, 0, 0], [-1] * 4, [1, 1, 0, -1]]
+    assert list(read(panel(*items * 5)).table.stray) == [2, 0, 0]
+
+
+def test_what_one_worker_alone_gives(read):
+    frame = panel("aaa", "bbb", ["a", "a", "1.37"], ["0.5"], ["N/A", "N/A", "1.37"], "bab")
+    found = read(frame)
+    assert "'1.37' each come from one worker alone ('w')" in found.warnings
+    assert final_labels(found.table)[0] == ["a", "b", "a", "0.5", "1.37", "b"]
+    assert "1.37" not in final_labels(found.table)[1][2]
+    again = read_campaign(found.table, Choices()).table
+    assert list(again.stray) == list(found.table.stray) == [0, 1, 2, 0, 0]
+    for real in (
+        {"gold": pd.DataFrame({"item": [2], "truth": "1.37"})},
+        {"roster": pd.DataFrame({"worker": ["w"], "kind": "expert"})},
+    ):
+        assert list(read(frame, **real).table.stray) == [0, 0, 2, 0, 0]
+    assert read(frame, classes=found.table.classes).table.stray is None
+
+
+@pytest.mark.parametrize("items", [["a", "b", "c"], ["aaa", "aab", "aaa"], ["11", ["-1"] * 2, "1"]])
+def test_one_worker_or_two_classes_have_no_strays(read, items):
+    assert read(panel(*items)).table.stray is None

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -184,6 +185,67 @@ def test_a_column_that_splits_items_is_pointed_out(read, save):
         for n, note in enumerate(["", "unsure"])
     ]
     assert "To join them, give item_col='text'" in read(files).warnings
+
+
+def flat_record(number, text, given, **metadata):
+    keys = {"pet.responses": "value", "pet.responses.users": "user_id"}
+    keys["pet.responses.status"] = "status"
+    lists = {name: np.array([r[key] for r in given], object) for name, key in keys.items()}
+    return {"id": number, "text": text, **metadata, **lists}
+
+
+def test_argilla_as_the_datasets_library_writes_it(read, save):
+    found = read(save("a.csv", pd.DataFrame([flat_record("r", "a", GIVEN)]).to_csv(index=False)))
+    assert (found.said, found.dropped) == (["r u cat", "r v dog"], {"discarded": 1})
+    assert "drafts" not in found.warnings
+
+
+def test_argilla_without_a_status(read, save):
+    record = {"id": "r", "fields": {}, "responses": {"pet": [{"user_id": "u", "value": "cat"}]}}
+    assert "drafts and discarded ones count too" in read(save("a.json", [record])).warnings
+
+
+def test_two_downloads_are_one_project_if_their_answers_are(read):
+    draft = {"user_id": "w", "value": "cow", "status": "draft"}
+    early = pd.DataFrame(flat_record(n, f"t{n}", GIVEN[:2], batch=1, old=n) for n in range(3))
+    late = pd.DataFrame(flat_record(n, f"t{n}", [*GIVEN[:2], draft], batch=2) for n in range(4))
+    for files in ([early, late], [late, early]):
+        found = read(files)
+        assert (found.table.n_items, found.dropped) == (4, {"repeated": 6, "draft": 4})
+    other = [{**response, "value": "dog"} for response in GIVEN[:2]]
+    late = pd.DataFrame(flat_record(n, f"t{n}", other, batch=2, old=n) for n in range(3))
+    assert read([early, late]).table.n_items == 6
+
+
+def test_one_label_studio_project_as_json_and_csv(read, save):
+    talk = [{"who": "Zo\u00eb", "text": "hi"}]
+    first = task(1, {"talk": talk}, ({"id": 7, "email": "u@x.org"}, ["cat"]), id=5)
+    row = {"id": 1, "annotation_id": 5, "annotator": "u@x.org", "lead_time": 1, "q": "cat"}
+    csv = pd.DataFrame([row | {"talk": json.dumps(talk, separators=(",", ":"))}])
+    found = read([save("a.json", [first]), save("a.csv", csv.to_csv(index=False))], label_col="q")
+    assert (found.said, found.dropped) == (["1 7 cat"], {"repeated": 1})
+
+
+def test_prodigy_sessions_of_two_data_sets(read, save):
+    def data_set(name, text):
+        sessions = [f"{name}-ann-lee", f"{name}-bo-lee", f"{name}-2030-01-01_10-00-00"]
+        return save(f"{text}.jsonl", [prodigy(text, session, "accept") for session in sessions])
+
+    files = [data_set("pets-v1", "a"), data_set("pets-v2", "b")]
+    assert [n for n in read(files).table.worker_ids if "2030" not in n] == ["ann-lee", "bo-lee"]
+    assert read(files).table.n_workers == 4
+    assert "pets-v1-bo-lee" in read(files[0]).table.worker_ids
+    listed = read(files, roster=pd.DataFrame({"worker": ["pets-v1-bo-lee"]}))
+    assert "-98 pets-v1-bo-lee accept" in listed.said
+
+
+def test_a_prodigy_review_settles_its_item(read, save):
+    votes = [prodigy("a", f"pets-{name}", "accept") for name in "uv"]
+    review = prodigy("a", "gold-w", "reject", _view_id="review", view_id="text", versions=votes)
+    files = [save("a.jsonl", votes), save("b.jsonl", [review])]
+    found = read(files)
+    assert found.table.classes[found.table.gold[0]] == "reject" and "review" in found.warnings
+    assert read(files, platform_gold=False).table.gold is None
 
 
 def test_the_csv_of_our_upload_has_a_task_for_each_label(read, save):

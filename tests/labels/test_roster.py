@@ -98,6 +98,15 @@ def test_bad_predictions_are_named_with_their_row(folder, text, message):
         folder(predictions=text)
 
 
+def test_decimal_commas(folder):
+    table = folder(
+        workers="worker;price\nann;0,05\ngpt;1,250\n", predictions="item;cat;dog\n1;0,25;0,75\n"
+    )
+    assert (list(table.roster.price[:2]), table.predictions[0, 0]) == ([0.05, 1.25], 0.25)
+    with pytest.raises(InputError, match="Row 2 has the price '1,250'"):
+        folder(workers='worker,price\nann,"1,250"\n')
+
+
 def test_aliases_are_the_same_worker(read, folder):
     frame = pd.DataFrame({"item": [1, 1, 2, 2], "worker": ["7", "8", "ann", "x@y"], "label": "a"})
     roster = pd.DataFrame({"worker": ["ann", "bob"], "aliases": ["7  x@y", 8]})

@@ -46,17 +46,18 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     inputs = steady(others, item)
     rows = pd.DataFrame({"task": codes, "worker": sheet[worker], "label": sheet[label]}, copy=False)
     picked, reason = single_choice(sheet[label])
-    if picked.ne("").where(reason == "", False).any():  # lists of several are else no classes
-        rows["label"] = picked
-    else:
-        reason[:] = ""
+    rows["label"] = picked
+    if (several := reason.ne("")).any():
+        is_choice = picked[~several].ne("").any()  # lists that all have several are no classes
+        rows = rows.assign(reason=reason) if is_choice else rows.assign(label=sheet[label])
     if elsewhere is None:
         _refuse_questions(sheet, others.columns.drop(inputs), rows, items, label)
     else:
-        reason[elsewhere], rows.loc[elsewhere, "label"] = "other_question", ""
+        rows["reason"] = reason.mask(elsewhere, "other_question")
+        rows["label"] = rows["label"].mask(elsewhere, "")
     return Export(
         PLATFORM,
-        rows.assign(reason=reason) if reason.ne("").any() else rows,
+        rows,
         others[[name for name in inputs if name != FILE_NAME]].iloc[first].set_axis(ids),
         own_ids=True,
         columns={"item": " + ".join(items) or ROW_NUMBER, "worker": worker, "label": label},

@@ -68,6 +68,12 @@ def apply(
     return sheet, replace(choices, wide=wide, counts=counts, confidence_col=sure)
 
 
+def is_long(ids: pd.Series, workers: pd.Series) -> bool:
+    """Whether a column that is named like an item's is one. A survey's `ID` counts responses."""
+    numbers_rows = name_key(ids.name) == "id" and ids.is_unique
+    return ids.nunique() > 1 and not (numbers_rows and 2 * workers.nunique() > len(workers))
+
+
 def _one_hot(sheet: pd.DataFrame, choices: Choices, label: str, boxes: list[str]) -> pd.DataFrame:
     """`sheet` with one column, called `label`, in place of a tick box for each class.
 
@@ -82,9 +88,8 @@ def _one_hot(sheet: pd.DataFrame, choices: Choices, label: str, boxes: list[str]
         return sheet
     several = nested.single_choice(picks)[1] != ""
     if several.any() and not choices.items:
-        has_items = ITEM.candidates(sheet.columns.drop([*boxes, worker], errors="ignore"))
-        one_row_each = worker is not None and 2 * sheet[worker].nunique() > len(sheet)
-        if not has_items or (one_row_each and name_key(has_items[0]) == "id"):  # a response's id
+        ids = ITEM.candidates(sheet.columns.drop([*boxes, worker], errors="ignore"))
+        if not ids or (worker and not is_long(sheet[ids[0]], sheet[worker])):
             return sheet
     if several.any() and choices.classes is None:
         raise InputError(

@@ -1,5 +1,6 @@
 """Sheets with several answers in a row: a column for each worker, item, class or vote."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +13,10 @@ from crowd_env.labels.items import ROW_NUMBER, item_columns, item_ids, own_id_co
 from crowd_env.labels.nested import single_choice
 from crowd_env.labels.patterns import globbed, slot_names, slots
 from crowd_env.labels.readers.export import ANONYMOUS, Choices, Export, cells, distinct
-from crowd_env.labels.readers.rules import partner_flags
-from crowd_env.labels.sheet import as_ids, checked_numbers
+from crowd_env.labels.readers.rules import is_long, partner_flags
+from crowd_env.labels.sheet import MANY_COLUMNS, as_ids, checked_numbers
 
+TOTAL = re.compile(r"(?i)(?<![a-z])(total|sum|all|count|n)$")
 UNREAL = {"survey preview": "preview", "survey test": "preview", "spam": "spam"}
 """Qualtrics's `Status` of a response that no worker meant."""
 
@@ -64,10 +66,15 @@ def _respondents(sheet: pd.DataFrame) -> str | None:
 
 def _answers(sheet: pd.DataFrame, columns: list[str], name: str) -> pd.DataFrame:
     """A row for each cell, column by column: its `row`, its `label`, and its column as `name`."""
-    label, several = single_choice(pd.concat([sheet[column] for column in columns]))
-    column = pd.Index(columns, dtype="str").repeat(len(sheet))
-    rows = {"row": np.tile(np.arange(len(sheet)), len(columns)), name: column, "label": label}
-    return pd.DataFrame(rows | ({"reason": several} if several.ne("").any() else {}))
+    if len(columns) > MANY_COLUMNS:
+        every = pd.Series(sheet[columns].to_numpy().ravel("F"), dtype="str")
+    else:
+        every = pd.concat([sheet[column] for column in columns], ignore_index=True)
+    label, several = single_choice(every)
+    rows = {name: pd.Index(columns, dtype="str").repeat(len(sheet)), "label": label}
+    rows |= {"reason": several} if several.ne("").any() else {}
+    row = np.tile(np.arange(len(sheet)), len(columns))
+    return pd.DataFrame({"row": row, **rows}).set_axis(sheet.index[row])
 
 
 def _by_row(
@@ -94,7 +101,10 @@ def _by_row(
 def _counts(sheet: pd.DataFrame, choices: Choices, columns: list[str]) -> Export:
     wanted = f"a whole number of votes from 0 to {MAX_COUNT:,}"
     votes = [checked_numbers(sheet[n], "count", wanted, MAX_COUNT, whole=True) for n in columns]
-    times = np.nan_to_num(np.column_stack(votes)).astype(np.int64).ravel()
+    grid = np.nan_to_num(np.column_stack(votes)).astype(np.int64)
+    is_total = (2 * grid == grid.sum(axis=1, keepdims=True)).all(axis=0) & (len(columns) > 2)
+    grid[:, [n for n in np.flatnonzero(is_total) if TOTAL.search(columns[n])]] = 0
+    times = grid.ravel()
     within_limit("The number of votes", int(times.sum()), MAX_COUNT)
     row, column = np.divmod(np.repeat(np.arange(len(times)), times), len(columns))
     classes = pd.Index(slot_names(str(choices.counts), columns), dtype="str")
@@ -117,8 +127,8 @@ def _unpaired(sheet: pd.DataFrame, choices: Choices, pattern: str) -> Export:
         rows = rows[rows["label"] != ""]  # the lists differ in length
         votes = _by_row("lists of votes", sheet, choices, columns, rows, {"votes": pattern})
         return replace(votes, pooled=True)
-    names_items = ITEM.candidates(sheet.columns.drop([*columns, worker], errors="ignore"))
-    if not worker or choices.items or (names_items and 2 * sheet[worker].nunique() <= len(sheet)):
+    ids = ITEM.candidates(sheet.columns.drop([*columns, worker], errors="ignore"))
+    if not worker or choices.items or (ids and is_long(sheet[ids[0]], sheet[worker])):
         raise InputError(
             f"--label-col {pattern!r} matches {offered(columns)}, which pair with no column among "
             f"{offered(sheet.columns.drop(columns))}. Give --item-col or --worker-col a pattern "
@@ -131,11 +141,11 @@ def _unpaired(sheet: pd.DataFrame, choices: Choices, pattern: str) -> Export:
     rows["worker"] = sheet[worker].array[row]
     if (status := cells(sheet, "Status").map(UNREAL)).notna().any():
         rows["reason"] = pd.Series(status.array[row], rows.index).fillna(rows.get("reason", ""))
-    ids = slot_names(pattern, columns) if ".*" in pattern else columns
+    items = slot_names(pattern, columns) if ".*" in pattern else columns
     return Export(
         "a row for each worker",
         rows,
-        pd.DataFrame(index=pd.Index(as_ids(ids))),
+        pd.DataFrame(index=pd.Index(as_ids(items))),
         own_ids=True,
         columns={"items": listing(columns, 4), "worker": worker},
     )
