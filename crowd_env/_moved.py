@@ -1,17 +1,22 @@
-"""Former module paths, by which a saved Stable-Baselines3 model finds its problem."""
+"""A migration: a model that Stable-Baselines3 saved under version 0.1 names two former modules."""
 
+import pkgutil
 import sys
 from types import ModuleType
-
-from crowd_env.lazy import lazy_names
+from typing import Any
 
 _MOVED = {
-    "crowd_env.problem": {"Problem": "crowd_env.core.problem"},
+    "crowd_env.problem": {"Problem": "crowd_env.core.problem:Problem"},
     "crowd_env.offers": {"Stock": "crowd_env.core.availability:Capacity"},
 }
 
 
+class _Former(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name not in _MOVED[self.__name__]:
+            raise AttributeError(name)
+        return pkgutil.resolve_name(_MOVED[self.__name__][name])
+
+
 def keep_former_paths() -> None:
-    for path, homes in _MOVED.items():
-        sys.modules[path] = module = ModuleType(path)
-        vars(module)["__getattr__"] = lazy_names(path, homes)
+    sys.modules.update({path: _Former(path) for path in _MOVED})

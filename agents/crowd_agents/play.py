@@ -1,6 +1,5 @@
 """A trained network as a policy: greedy, in batches, at any size."""
 
-import contextlib
 import copy
 from collections.abc import Callable
 from pathlib import Path
@@ -11,13 +10,13 @@ import torch
 from torch import Tensor
 
 from crowd_agents import storage
-from crowd_agents.graph.kernel import graph_agent
-from crowd_agents.graph.network import GraphNetwork
-from crowd_agents.inputs import kinds_of
-from crowd_agents.networks import NETWORKS, MlpNetwork, SharedNetwork
+from crowd_agents.features.beliefs import kinds_of
+from crowd_agents.networks.graph import GraphNetwork
+from crowd_agents.networks.graph_kernel import graph_agent
+from crowd_agents.networks.shared import SharedNetwork
+from crowd_agents.networks.table import NETWORKS
 from crowd_env.core.problem import Problem, problem_of
-from crowd_env.errors import InputError
-from crowd_policies import needs
+from crowd_env.wrappers.answer_history import belief_of
 from crowd_policies.table import MisfitError, misfit
 
 SHIPPED = Path(__file__).with_name("shipped")
@@ -29,9 +28,32 @@ class Agent:
     It computes in float64 and compares in float32, so that equal states tie in any batch.
     """
 
-    def __init__(self, network: SharedNetwork | MlpNetwork) -> None:
+    def __init__(self, network: Any) -> None:
         self.problem = problem = network.problem
         self.network = copy.deepcopy(network, {id(problem): problem}).double().requires_grad_(False)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Its choices follow from the observation and the mask alone."""
+
+    @torch.inference_mode()
+    def act_batch(self, obs: Any, masks: np.ndarray | None = None) -> np.ndarray:
+        inputs = self.network.read(np.array(belief_of(obs)), masks)
+        return self.network.decide(inputs, greedy=True).actions.numpy()
+
+    def act(self, obs: Any, info: dict[str, Any]) -> Any:
+        """The action for an observation, or an array of them for a batch."""
+        obs, mask = belief_of(obs), info.get("action_mask")
+        if np.ndim(obs) == 2:
+            return self.act_batch(obs, mask)
+        return int(self.act_batch(obs[None], None if mask is None else np.asarray(mask)[None])[0])
+
+
+class SharedAgent(Agent):
+    """It computes only what the last answer changed, and on real labels only recorded pairs."""
+
+    def __init__(self, network: SharedNetwork) -> None:
+        super().__init__(network)
+        problem = self.problem
         self._seen: dict[str, tuple[np.ndarray, Tensor]] = {}
         self._kinds = kinds_of(problem)
         self._recorded: Any = None
@@ -46,7 +68,7 @@ class Agent:
 
     def _terms(self, name: str, parts: Any) -> Tensor:
         """The actor's outputs, computed anew only for states that changed since the last call."""
-        kind, actor = self._kinds[name], self.network.actor[f"of_{name}"]  # type: ignore[index]
+        kind, actor = self._kinds[name], self.network.actor[f"of_{name}"]
         states = kind.states(parts)
         now = states.numpy()
         before, terms = self._seen.get(name, (now[:0], states))
@@ -60,19 +82,11 @@ class Agent:
         self._seen[name] = now, terms
         return terms
 
-    def _logits(self, obs: Any) -> np.ndarray:
-        belief = obs["belief"] if isinstance(obs, dict) else obs
-        batch = torch.from_numpy(np.array(belief, np.float64))
-        if isinstance(self.network, SharedNetwork):
-            parts = self.problem.unpack(batch)
-            terms = {name: self._terms(name, parts) for name in self._kinds}
-            return self.network.logits(terms, parts.remaining, self._pairs).float().numpy()
-        logits = self.network(batch)[0].float().numpy()
-        return logits if self._recorded is None else logits[:, self._recorded]
-
     @torch.inference_mode()
-    def act_batch(self, obs: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
-        logits, recorded = self._logits(obs), self._recorded
+    def act_batch(self, obs: Any, masks: np.ndarray | None = None) -> np.ndarray:
+        parts = self.problem.unpack(torch.from_numpy(np.array(belief_of(obs), np.float64)))
+        terms, recorded = {name: self._terms(name, parts) for name in self._kinds}, self._recorded
+        logits = self.network.logits(terms, parts.remaining, self._pairs).float().numpy()
         if masks is not None:
             is_open = masks if recorded is None else np.take(masks, recorded, axis=1)
             if not np.all(is_open):
@@ -80,62 +94,33 @@ class Agent:
         best = logits.argmax(1)
         return best if recorded is None else recorded[best]
 
-    def act(self, obs: Any, info: dict[str, Any]) -> Any:
-        """The action for an observation, or an array of them for a batch."""
-        obs, mask = obs["belief"] if isinstance(obs, dict) else obs, info.get("action_mask")
-        if np.ndim(obs) == 2:
-            return self.act_batch(obs, mask)
-        return int(self.act_batch(obs[None], None if mask is None else mask[None])[0])
 
-
-class AgentWithAnswers:
-    """A graph agent, for which one that reads only the belief stands in.
-
-    The graph agent must be told of every step, and knows only the environment's own masks. Callers
-    of version 0.1 needed to do neither.
-    """
-
-    def __init__(self, graph: Any, stand_in: Agent) -> None:
-        self.graph, self.stand_in, self.problem = graph, stand_in, stand_in.problem
-
-    def reset(self, seed: int | None = None) -> None:
-        self.graph.reset(seed)
-        self.stand_in.reset(seed)
-
-    def _choice(self, obs: Any, masks: np.ndarray | None, info: Any) -> Any:
-        try:
-            actions = self.graph.act(obs, info)
-        except InputError:
-            return self.stand_in.act(obs, {"action_mask": masks})
-        if masks is None:
-            return actions
-        is_open = np.take_along_axis(masks, np.expand_dims(actions, -1), -1)[..., 0]
-        if is_open.all():
-            return actions
-        others = self.stand_in.act(obs, {"action_mask": masks})
-        return np.where(is_open, actions, others) if is_open.ndim else others
-
-    def act_batch(self, obs: Any, masks: np.ndarray | None = None, info: Any = None) -> np.ndarray:
-        return self._choice(obs, masks, info)
-
-    def act(self, obs: Any, info: dict[str, Any]) -> Any:
-        return self._choice(obs, info.get("action_mask"), info)
-
-
-def greedy(network: Any) -> Any:
+def greedy(network: Any, of_market: bool = False) -> Any:
     """The policy that takes the network's best open action."""
     if isinstance(network, GraphNetwork):
-        return graph_agent(network.problem, network.weights())
-    return Agent(network)
+        return graph_agent(network.problem, network.weights(), of_market)
+    return SharedAgent(network) if isinstance(network, SharedNetwork) else Agent(network)
 
 
-def _player(folder: Path) -> Callable[[Problem], Any]:
-    settings, weights = storage.read_agent(folder)
-    record = storage.read_record(folder)
+def player(settings: Any, weights: Any, problem: Problem, of_market: bool = False) -> Any:
+    """The policy of a run with these weights."""
+    with torch.random.fork_rng([]):
+        network = NETWORKS[settings.net](problem, settings.hidden)
+    network.load_state_dict(weights)
+    return greedy(network, of_market)
+
+
+def _factory(folder: Path) -> Callable[[Problem], Any]:
+    record, (weights, _) = (
+        storage.read_record(folder),
+        storage.read_tensors(folder / storage.WEIGHTS),
+    )
+    settings, parts = record["settings"], record["parts"]
+    of_market = settings.net == "graph" and "prices" in parts
 
     def agent(problem: Problem) -> Any:
         problem = problem_of(problem)
-        if list(problem.layout) != storage.parts_of(record):
+        if list(problem.layout) != parts and not (of_market and problem.picks_workers):
             raise MisfitError(
                 f"The agent in {folder} was trained on {settings.env_id}, not {problem.env_id}. "
                 f"Use it there, or train one with --env {problem.env_id}."
@@ -146,30 +131,23 @@ def _player(folder: Path) -> Callable[[Problem], Any]:
                 f"The agent in {folder} is an MLP for {trained[0]:,} items and {trained[1]:,} "
                 f"actions, not {sizes[0]:,} and {sizes[1]:,}. The other networks fit any size."
             )
-        with torch.random.fork_rng([]), storage.intact(folder / storage.WEIGHTS):
-            network = NETWORKS[settings.net](problem, settings.hidden)
-            network.load_state_dict(weights)
-        return greedy(network)
+        with storage.intact(folder / storage.WEIGHTS, RuntimeError):
+            return player(settings, weights, problem, of_market)
 
     return agent
 
 
 def _shipped(problem: Problem) -> Any:
-    problem, found = problem_of(problem), {}
+    """Real workers lean to a class, which the market's agent allows for and the coins' does not."""
+    problem = problem_of(problem)
+    if problem.picks_workers and problem.replay:
+        return _factory(SHIPPED / "CrowdMarket-v0")(problem)
     for folder in sorted(SHIPPED.iterdir()):
-        if storage.parts_of(record := storage.read_record(folder)) == list(problem.layout):
-            found[record["settings"].net] = _player(folder)
-    if not found:
-        raise misfit("agent", problem)
-    if "shared" not in found:
-        return found["graph"](problem)
-    agent = found["shared"](problem)
-    if "graph" in found and needs.coins_and_workers(problem):
-        with contextlib.suppress(InputError):  # the answers' posterior would be too large
-            return AgentWithAnswers(found["graph"](problem), agent)
-    return agent
+        if storage.read_record(folder)["parts"] == list(problem.layout):
+            return _factory(folder)(problem)
+    raise misfit("agent", problem)
 
 
 def load_agent(folder: str | Path | None = None) -> Callable[[Problem], Any]:
     """A policy factory: of the best agent of a training run, or else of the shipped agents."""
-    return _shipped if folder is None else _player(Path(folder))
+    return _shipped if folder is None else _factory(Path(folder))

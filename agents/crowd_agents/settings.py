@@ -2,14 +2,15 @@
 
 import dataclasses
 import json
+import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 import crowd_policies
-from crowd_agents.graph.inputs import WIDTH
-from crowd_agents.inputs import kinds_of, scaled_size
+from crowd_agents.features.beliefs import kinds_of, scaled_size
+from crowd_agents.features.layout import WIDTH
 from crowd_env.checks import MAX_CELLS, number, whole, within_limit
 from crowd_env.core.problem import Problem
 from crowd_env.core.registry import DEFAULT_ID, ENVIRONMENTS, known_id
@@ -33,7 +34,10 @@ RECIPES: dict[tuple[str, str], dict[str, Any]] = {
     ("es", "graph"): _COMMON | {"hidden": 12, "n_envs": 96, "learning_rate": 0.02},
 }
 DEFAULT_NETS = {"dqn": "mlp", "es": "graph"}
-LAST_RATE = 0.02  # of the first learning rate
+# Discounting steps would pay for haste, since a cheap label is a step too.
+IN_A_MARKET = {"gamma": 1.0, "gae_lambda": 0.8}
+TWO_HEADS = {"n_envs": 256, "n_steps": 32, "entropy": 0.003}
+ADAM: dict[str, Any] = {"fused": True, "betas": (0.9, 0.99)}
 MINIBATCHES = 8  # in a pass of PPO over a rollout
 ROLLOUT_CELLS = 2**25  # numbers in a rollout of the default size
 
@@ -70,7 +74,7 @@ class Settings:
     """The policy that a graph network starts from: a name, or `module:attribute` of a factory."""
     imitation_states: int = 6000
     mix: list[dict[str, Any]] = field(default_factory=list)
-    """For `es`: changes to `env_kwargs`, each of which gets an equal share of the episodes."""
+    """Changes to `env_kwargs`, each of which gets an equal share of the episodes."""
     label_smoothing: float = 0.3
     """In imitation, the weight of all open actions beside the expert's. At 0, a deterministic
     expert drives the logits so far apart that later training seldom tries what it never does."""
@@ -123,8 +127,8 @@ class Settings:
                 raise InputError("dqn trains the MLP only. Use --net mlp, or --algo ppo.")
             others = " or ".join(algo for algo, own in RECIPES if own == net)
             raise InputError(f"{self.algo} does not train --net {net}. Use --algo {others}.")
-        if self.mix and self.algo != "es":
-            raise InputError("Only es trains on a mix of environments. Use --algo es.")
+        if self.mix and (net == "mlp" or self.algo == "dqn"):
+            raise InputError("An MLP fits one size, and so trains on no mix. Use --net shared.")
 
 
 _WHOLE: dict[str, tuple[int, int | None]] = {
@@ -228,14 +232,14 @@ def completed(settings: Settings) -> Any:
         arguments.pop("budget", None)
     settings = changed(settings, {"env_kwargs": arguments | settings.env_kwargs})
     problem = make_problem(settings)
-    usual = "graph" if settings.imitate or problem.priced else "shared"
+    usual = "graph" if settings.imitate else "shared"
     net = settings.net or DEFAULT_NETS.get(settings.algo, usual)
     settings = changed(settings, {"net": net})
-    if net == "shared" and problem.priced:
-        raise InputError("The shared network cannot stop or weigh prices. Use --net graph.")
     recipe: dict[str, Any] = dict(RECIPES[settings.algo, net])
     if immediate:
         recipe["gamma"] = 0.9
+    if problem.priced:
+        recipe |= IN_A_MARKET | (TWO_HEADS if (settings.algo, net) == ("ppo", "shared") else {})
     short = max(settings.steps // 100, min(settings.steps, 1024))  # a short run needs updates too
     widest = row_size(problem)
     if net == "graph":
@@ -251,12 +255,17 @@ def completed(settings: Settings) -> Any:
         recipe["batch_size"] = recipe["n_steps"] * -(-recipe["n_envs"] // MINIBATCHES)
     every = settings.validate_every or min(max(settings.steps // 10, rollout), 2_000_000)
     length = problem.most_labels if problem.priced else problem.budget
-    episodes = min(
-        max(every // ((10 if net == "graph" else 2) * length), 8 if problem.replay else 64), 4096
-    )
+    length *= 10 if net == "graph" or problem.priced else 2  # of the steps that an episode is worth
+    episodes = min(max(every // length, 8 if problem.replay else 64), 4096)
     full = _filled(settings, recipe | {"validate_every": every, "validation_episodes": episodes})
     if net == "mlp":
         within_limit("The size of an MLP's layer", full.hidden * row_size(problem), MAX_CELLS // 10)
     if net == "graph":
         _check_graph(full)
+    if problem.priced and not problem.cost_weight and full.gamma < 1 and full.algo != "es":
+        warnings.warn(
+            f"gamma={full.gamma:g} pays the agent for haste: a cheap label is a step too, and "
+            "money has no worth of its own here. Use gamma=1, or --set cost_weight=0.06.",
+            stacklevel=3,
+        )
     return full

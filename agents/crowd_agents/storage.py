@@ -25,6 +25,8 @@ from crowd_env.interface.sources import make_env
 FORMAT = 1
 RECORD, WEIGHTS, CHECKPOINT = "agent.json", "agent.safetensors", "checkpoint.safetensors"
 
+_SIGNS_OF_DAMAGE = ValueError, LookupError, TypeError, RuntimeError, safetensors.SafetensorError
+
 Tensors = dict[str, Tensor]
 
 
@@ -33,8 +35,8 @@ class _NewerError(InputError):
 
 
 @contextlib.contextmanager
-def intact(path: Path) -> Iterator[None]:
-    """Report any failure to make sense of a file as damage to it."""
+def intact(path: Path, signs: Any = _SIGNS_OF_DAMAGE) -> Iterator[None]:
+    """Report a failure to make sense of a file as damage to it."""
     try:
         yield
     except _NewerError:
@@ -43,7 +45,7 @@ def intact(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path} is missing. Name a folder that crowd train wrote, or restore the file."
         ) from None
-    except (ValueError, LookupError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
+    except signs as error:
         cause = str(error).partition("\n")[0].rstrip(".:")
         raise InputError(
             f"{path} is damaged ({cause}). Restore it from a copy, or train into a new folder."
@@ -84,6 +86,14 @@ def read_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
         return tensors, record
 
 
+def migrated(record: dict[str, Any]) -> dict[str, Any]:
+    """Version 0.1 trained on our own ids against `okg`, and stored neither fact."""
+    if "parts" in record:
+        return record
+    parts = list(make_env(record["settings"]["env_id"], {}).problem.layout)
+    return record | {"parts": parts, "baseline": "okg"}
+
+
 def read_record(folder: Path) -> dict[str, Any]:
     with intact(folder / RECORD):
         record = _parsed((folder / RECORD).read_bytes(), folder / RECORD)
@@ -92,19 +102,7 @@ def read_record(folder: Path) -> dict[str, Any]:
         vars(settings)["env_id"] = str(record["settings"]["env_id"])
         if None in vars(settings).values():
             raise ValueError("a setting is missing")
-        return record | {"settings": settings, "sizes": list(record["sizes"])}
-
-
-def parts_of(record: dict[str, Any]) -> list[str]:
-    """The names of the parts of the observation that the agent reads."""
-    if "parts" in record:
-        return list(record["parts"])
-    return list(make_env(record["settings"].env_id, {}).problem.layout)  # version 0.1: our own ids
-
-
-def read_agent(folder: Path) -> tuple[Any, Tensors]:
-    """The settings and the best weights of a run."""
-    return read_record(folder)["settings"], read_tensors(folder / WEIGHTS)[0]
+        return migrated(record) | {"settings": settings, "sizes": list(record["sizes"])}
 
 
 def section(tensors: Tensors, prefix: str) -> Tensors:

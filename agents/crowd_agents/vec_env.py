@@ -1,7 +1,7 @@
 """The native vector environment as a Stable-Baselines3 `VecEnv`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,8 +73,12 @@ class CrowdVecEnv(VecEnv):
     def get_images(self) -> Sequence[np.ndarray | None]:
         return self.envs.render()
 
+    def _owner(self, name: str) -> Any:
+        """A vector wrapper does not pass attributes on."""
+        return self.envs if hasattr(self.envs, name) else self.envs.unwrapped
+
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        value, chosen = getattr(self.envs, attr_name), self._get_indices(indices)
+        value, chosen = getattr(self._owner(attr_name), attr_name), self._get_indices(indices)
         return [value[index] if attr_name in ("truth", "episode") else value for index in chosen]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
@@ -83,7 +87,7 @@ class CrowdVecEnv(VecEnv):
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
         result, chosen = (
-            getattr(self.envs, method_name)(*args, **kwargs),
+            getattr(self._owner(method_name), method_name)(*args, **kwargs),
             self._get_indices(indices),
         )
         for_each = method_name in ("action_masks", "render") and result is not None
@@ -95,14 +99,20 @@ class CrowdVecEnv(VecEnv):
 
 
 def make_vec_env(
-    env_id: Source, n_envs: int = 1, seed: int | None = None, **kwargs: Any
+    env_id: Source,
+    n_envs: int = 1,
+    seed: int | None = None,
+    *,
+    wrapper: Callable[[Any], Any] | None = None,
+    **kwargs: Any,
 ) -> CrowdVecEnv:
     """`n_envs` sub-environments for Stable-Baselines3. `kwargs` are the environment's arguments.
 
-    `env_id` may be a function that returns one of our environments inside wrappers.
+    `env_id` may be a function that returns one of our environments inside wrappers. A `wrapper`
+    such as `ChooseWorker` goes around the whole vector environment, which is much faster.
     """
     envs = make_vector_env(env_id, whole("n_envs", n_envs), kwargs, AutoresetMode.SAME_STEP)
-    env = CrowdVecEnv(envs)
+    env = CrowdVecEnv(wrapper(envs) if wrapper else envs)
     if seed is not None:
         env.seed(whole("seed", seed, 0))
     return env

@@ -1,13 +1,12 @@
 """Kernels: functions that Python calls, and that run compiled once that pays."""
 
-import contextlib
 import functools
 import gc
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -15,7 +14,7 @@ import numpy as np
 
 from crowd_env._numba.cache import KernelCache
 from crowd_env._numba.functions import Options, function_type
-from crowd_env._numba.references import Reference
+from crowd_env._numba.references import Reference, ReferenceType
 
 INTERPRET_SECONDS = 2.0  # that a kernel spends on small jobs before it is worth compiling
 SILENT_SECONDS = 2.0  # of compilation in a process, before it says so
@@ -23,24 +22,30 @@ DISABLED = bool(numba.config.DISABLE_JIT)
 
 
 class _Notice:
-    """Says once, on stderr, why the process is silent."""
+    """Says on stderr why the process is silent."""
 
     def __init__(self) -> None:
-        self.seconds, self.said = 0.0, False
+        self.seconds = 0.0
 
-    def say(self) -> None:
-        if not self.said and sys.stderr is not None:
-            self.said = True
-            print("crowd-env: Compiling. Later runs load the result from a cache.", file=sys.stderr)
+    @staticmethod
+    def _say(name: str, arguments: Any) -> None:
+        classes = [
+            own.name.rpartition("_")[0] for own in arguments if isinstance(own, ReferenceType)
+        ]
+        parts = ", ".join(classes)
+        what = name.strip("_").replace("_", " ") + f" ({parts})" * bool(parts)
+        if sys.stderr is not None:
+            print(f"crowd-env: Compiling {what}. Later runs load it from a cache.", file=sys.stderr)
 
-    @contextlib.contextmanager
-    def compiling(self) -> Iterator[None]:
-        timer = threading.Timer(max(SILENT_SECONDS - self.seconds, 0), self.say)
+    def compile(self, name: str, afresh: Callable[..., Any], arguments: Any, result: Any) -> Any:
+        """Run numba's compiler, and name the kernel if that keeps the user waiting."""
+        wait = max(SILENT_SECONDS - self.seconds, SILENT_SECONDS / 2)
+        timer = threading.Timer(wait, self._say, (name, arguments))
         timer.daemon, start, collects = True, time.perf_counter(), gc.isenabled()
         timer.start()
         gc.disable()  # the compiler makes millions of objects, and frees few
         try:
-            yield
+            return afresh(arguments, result)
         finally:
             timer.cancel()
             self.seconds += time.perf_counter() - start
@@ -67,8 +72,8 @@ class Kernel:
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         dispatcher = numba.njit(**options)(self.py_func)
         dispatcher._cache = self._cache
-        compile_afresh = dispatcher._compiler.compile
-        dispatcher._compiler.compile = notice.compiling()(compile_afresh)
+        name, afresh = self.py_func.__name__, dispatcher._compiler.compile
+        dispatcher._compiler.compile = functools.partial(notice.compile, name, afresh)
         return dispatcher
 
     def __call__(self, *args: Any) -> Any:

@@ -1,57 +1,54 @@
 """Tables of text as Markdown and LaTeX."""
 
 import re
-from collections.abc import Sequence
+from typing import NamedTuple
 
-Lines = Sequence[Sequence[str]]
-
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "±": r"$\pm$",
-}
+_LATEX = str.maketrans(
+    {char: f"\\{char}" for char in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "±": r"$\pm$"}
+)
 
 
-def escape_markdown(text: str) -> str:
+def _as_markdown(text: str) -> str:
     return re.sub(r"([\\|<*`\[])", r"\\\1", text)
 
 
-def markdown(header: Sequence[str], lines: Lines, text_columns: int) -> str:
-    """A table whose first `text_columns` are words and whose others are numbers."""
-    rule = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)
-    safe = [list(map(escape_markdown, line)) for line in [header, *lines]]
-    return "".join(f"| {' | '.join(line)} |\n" for line in [safe[0], rule, *safe[1:]])
+def _as_latex(text: str) -> str:
+    """pandas' own escaping leaves out the caption, and the last five of those characters."""
+    return text.translate(_LATEX)
 
 
-def latex(
-    header: Sequence[str],
-    blocks: Sequence[Lines],
-    text_columns: int,
-    caption: str,
-    floating: bool = False,
-) -> str:
-    """A booktabs table with a rule between the blocks.
+class Table(NamedTuple):
+    """The first `text_columns` are words, and the others numbers."""
 
-    It is a `table` with a caption, or a `tabular` for one of the user's, with a note at its foot.
-    """
+    header: list[str]
+    lines: list[list[str]]
+    caption: str
+    text_columns: int = 1
 
-    def typeset(lines: Lines) -> str:
-        rows = (
-            " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in line) for line in lines
+    @property
+    def _alignments(self) -> list[str]:
+        return ["left"] * self.text_columns + ["right"] * (len(self.header) - self.text_columns)
+
+    def markdown(self) -> str:
+        import pandas as pd
+
+        frame = pd.DataFrame(self.lines, columns=[*map(_as_markdown, self.header)])
+        body = frame.map(_as_markdown).to_markdown(
+            index=False, colalign=self._alignments, disable_numparse=True
         )
-        return "".join(f"{row} \\\\\n" for row in rows)
+        return f"{body}\n\n{_as_markdown(self.caption)}\n"
 
-    columns = "l" * text_columns + "r" * (len(header) - text_columns)
-    body = "\\midrule\n".join(map(typeset, [[header], *blocks]))
-    start = f"\\begin{{tabular}}{{{columns}}}\n\\toprule\n{body}\\bottomrule\n"
-    caption = caption.translate(str.maketrans(_LATEX))
-    if floating:
-        opening = f"\\begin{{table}}\n\\centering\\scriptsize\n\\caption{{{caption}}}\n"
-        return f"{opening}{start}\\end{{tabular}}\n\\end{{table}}\n"
-    note = f"\\multicolumn{{{len(header)}}}{{p{{0.8\\linewidth}}}}{{\\footnotesize {caption}}}"
-    return f"{start}{note} \\\\\n\\end{{tabular}}\n"
+    def latex(self) -> str:
+        """A booktabs `table`, with its caption."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.lines, columns=[*map(_as_latex, self.header)]).map(_as_latex)
+        style = frame.style.hide().set_table_styles([{"selector": "scriptsize", "props": ":"}])
+        return style.to_latex(
+            column_format="".join(side[0] for side in self._alignments),
+            caption=_as_latex(self.caption),
+            hrules=True,
+            position_float="centering",
+        )

@@ -7,11 +7,11 @@ from typing import Any
 import crowd_agents
 from crowd_agents import storage
 from crowd_agents.play import SHIPPED
-from crowd_lab.benchmark.evaluation.samples import Sample, averaged
+from crowd_policies.runtime.samples import Sample, averaged
 from docs.tables.common import DOCS, MARKET, WORKERS, dataset, figure, lead, play, run, table
 
 RUNS = DOCS.parent / "runs" / "agents"
-SHIPPED_RUNS = {MARKET: "CrowdMarket-v0", WORKERS: "WorkerReliability-v0-graph"}
+SHIPPED_RUNS = {MARKET: "CrowdMarket-v0", WORKERS: WORKERS}
 SEEDS = (0, 1, 2)
 _PAIRED = "± is the standard error over episodes, and leads are paired."
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from crowd_lab.benchmark.suite import tables
 from crowd_lab.benchmark.suite.cells import TEST
-from crowd_lab.benchmark.suite.report import as_markdown
 from crowd_lab.benchmark.suite.versions import SUITES
 from docs.tables.common import table
 
@@ -48,7 +47,7 @@ def _scores(held_out: bool) -> str:
     result: dict[str, Any] = _shipped(2) | {"shipped": []}
     result["table"] = [cell for cell in result["table"] if (cell["group"] == TEST) == held_out]
     result["cells"] = [row for row in result["cells"] if row["policy"] != "uniform"]
-    return "\n".join(map(as_markdown, tables.cell_scores(result)))
+    return "\n".join(own.markdown() for own in tables.cell_scores(result))
 
 
 def scores_2() -> str:

@@ -11,13 +11,15 @@ import torch
 import crowd_agents
 import crowd_lab
 from crowd_agents import GraphNetwork, Settings, storage
-from crowd_agents.graph import kernel
-from crowd_agents.graph.demonstrations import States, collect
-from crowd_agents.graph.evolution import fisher_information, search_basis
-from crowd_agents.graph.inputs import WIDTH
-from crowd_agents.graph.oracle import chances_of_truth
+from crowd_agents.features.layout import WIDTH
+from crowd_agents.networks import graph_kernel as kernel
 from crowd_agents.play import greedy
+from crowd_agents.training.demonstrations import States, collect
+from crowd_agents.training.evolution import fisher_information, search_basis
+from crowd_agents.training.posterior import chances_of_truth
 from crowd_env import AnswerHistory, InputError
+from crowd_policies.runtime.play import play
+from crowd_policies.runtime.task import Task
 
 MARKET, WORKERS = "CrowdMarket-v0", "WorkerReliability-v0"
 TINY = ["--set", "n_items=4", "--set", "budget=8", "--steps", 128, "--hyper", "n_envs=4"]
@@ -185,8 +187,7 @@ def test_each_kind_of_run_trains_resumes_and_plays(crowd, tmp_path, env_id, algo
         (["--imitate", "vio"], "voi"),
         (["--imitate", "okg", "--net", "mlp"], "Only the graph network"),
         (["--net", "graph", "--algo", "a2c"], "ppo or es"),
-        (["--env", MARKET, "--net", "shared"], "--net graph"),
-        (["--hyper", 'mix=[{"n_items": 3}]'], "--algo es"),
+        (["--net", "mlp", "--hyper", 'mix=[{"n_items": 3}]'], "fits one size"),
         (["--algo", "es", "--hyper", 'mix=[{"n_item": 3}]'], "'n_items'"),
         (["--algo", "es", "--hyper", "mix=[3]"], "mix a list"),
         (["--net", "graph", "--set", "budget=10000000"], "histories"),
@@ -212,3 +213,12 @@ def test_imitation_goes_on_where_the_network_stops_at_once():
     network.hidden.weight.data[0, WIDTH - 6] = 1000
     states = collect(network, MARKET, arguments, 6, np.random.default_rng(0), "voi")
     assert len(states.inputs) >= 3
+
+
+def test_the_last_bit_of_a_prior_changes_no_choice():
+    """Processors differ in that bit."""
+    task, keys = Task(WORKERS, {"budget": 60}), np.arange(60)
+    exact, nudged = (crowd_agents.load_agent()(task.problem) for _ in range(2))
+    prior = nudged.kernel.summary.reader.worker_prior
+    prior[0, ::3] = np.nextafter(prior[0, ::3], 1)
+    np.testing.assert_array_equal(play(task, exact, keys).history, play(task, nudged, keys).history)

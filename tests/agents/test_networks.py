@@ -11,9 +11,11 @@ pytest.importorskip("stable_baselines3")
 import torch
 
 import crowd_agents
-from crowd_agents import SharedNetwork, networks, sb3
-from crowd_agents.distinct import distinct
-from crowd_agents.play import Agent
+from crowd_agents import SharedNetwork
+from crowd_agents.networks import shared
+from crowd_agents.networks.base import sample
+from crowd_agents.networks.distinct import distinct
+from crowd_agents.play import greedy
 
 
 def midgame(env_id, num_envs=4, steps=7, **arguments):
@@ -50,10 +52,10 @@ def test_sharing_states_changes_neither_outputs_nor_gradients(discrete_case, mon
     def each_its_own(states):
         return states.flatten(0, 1), torch.arange(states[..., 0].numel()).view(states.shape[:2])
 
-    shared = outputs()
-    monkeypatch.setattr(networks, "distinct", each_its_own)
-    torch.testing.assert_close(shared, outputs(), atol=1e-4, rtol=1e-4)
-    assert (shared[0].shape, shared[1].shape) == ((4, problem.n_actions), (4,))
+    together = outputs()
+    monkeypatch.setattr(shared, "distinct", each_its_own)
+    torch.testing.assert_close(together, outputs(), atol=1e-4, rtol=1e-4)
+    assert (together[0].shape, together[1].shape) == ((4, problem.n_actions), (4,))
 
 
 def test_reordering_items_and_workers_reorders_the_logits():
@@ -114,7 +116,7 @@ def test_scaled_values():
 def test_the_player_takes_the_networks_best_open_action_in_any_batch(discrete_case):
     envs = gym.make_vec(discrete_case.env_id, 3, **discrete_case.arguments)
     network = SharedNetwork(envs)
-    batched, alone = Agent(network), Agent(network)
+    batched, alone = greedy(network), greedy(network)
     obs, _ = envs.reset(seed=1)
     for _ in range(25):
         masks = envs.action_masks()
@@ -135,7 +137,7 @@ def test_one_open_action_in_1500_has_all_the_chance():
     assert actions.tolist() == only.tolist()
     assert not log_chances.any()
     assert policy.predict(obs.numpy(), action_masks=masks)[0].tolist() == only.tolist()
-    assert Agent(policy.network).act_batch(obs.numpy(), masks).tolist() == only.tolist()
+    assert greedy(policy.network).act_batch(obs.numpy(), masks).tolist() == only.tolist()
     values, log_chances, entropy = policy.evaluate_actions(obs, only, masks)
     assert entropy.abs().max() < 1e-12
     (values.sum() + log_chances.sum() + entropy.sum()).backward()
@@ -144,16 +146,6 @@ def test_one_open_action_in_1500_has_all_the_chance():
 
 def test_samples_follow_the_chances():
     chances = torch.tensor([0.0, 0.5, 0.0, 0.2, 0.3, 0.0])
-    shares = sb3.sample(chances.log().expand(40_000, -1)).bincount(minlength=6) / 40_000
+    shares = sample(chances.log().expand(40_000, -1)).bincount(minlength=6) / 40_000
     torch.testing.assert_close(shares, chances, atol=0.01, rtol=0)
     assert not shares[chances == 0].any()
-
-
-def test_minibatches_of_trajectories_hold_every_step_once():
-    box = gym.spaces.Box(0, 100, (1,))
-    buffer = sb3.TrajectoryBuffer(4, box, gym.spaces.Discrete(2), "cpu", n_envs=6)
-    for step in range(4):
-        obs, zeros = 4 * np.arange(6)[:, None] + step, np.zeros(6)
-        buffer.add(obs, zeros, zeros, zeros, torch.zeros(6), torch.zeros(6))
-    rows = torch.cat([batch.observations for batch in buffer.get(8)]).view(6, 4)
-    assert sorted(rows.tolist()) == np.arange(24).reshape(6, 4).tolist()

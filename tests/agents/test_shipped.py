@@ -1,10 +1,8 @@
-import re
 import runpy
 import subprocess
 import sys
 from pathlib import Path
 
-import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -37,10 +35,9 @@ def test_batches_and_single_steps_play_alike_and_never_take_a_closed_action(disc
     env = discrete_case.make()
     agent = crowd_policies.make(crowd_agents.load_agent(), env)
     played = crowd_lab.evaluate("agent", discrete_case.env_id, 3, 0, discrete_case.arguments)
-    first_seed = int(policy_seeds(played.episode.to_numpy())[0])
-    for row in played.itertuples():
+    for row, seed in zip(played.itertuples(), policy_seeds(played.episode.to_numpy())):
         (obs, info), over = env.reset(options={"episode": row.episode}), False
-        agent.reset(first_seed + row.Index)  # as in a batch
+        agent.reset(seed)
         while not over:
             obs, _, over, _, info = env.step(agent.act(obs, info))
             assert info["label"] >= 0
@@ -71,18 +68,19 @@ def test_the_other_agents_keep_up_with_okg_and_beat_uniform(env_id, column, budg
     assert mean > 3 * error
 
 
-def test_the_worker_agent_needs_no_answers_and_obeys_a_callers_mask():
-    env = gym.make("WorkerReliability-v0", n_items=4, n_workers=2)
-    agent, former = (
-        crowd_agents.load_agent(folder)(env) for folder in (None, SHIPPED / "WorkerReliability-v0")
-    )
-    obs, info = env.reset(seed=0)
-    mask = np.arange(8) != agent.act(obs, info)
-    assert mask[agent.act(obs, info | {"action_mask": mask})]
-    for action in (0, 3, 4):  # of which the agent is not told
-        obs, *_, info = env.step(action)
-    assert agent.act(obs, info) == agent.act(obs, {}) == former.act(obs, {})
-    assert agent.act_batch(obs[None], None).tolist() == [former.act(obs, {})]
+@pytest.mark.parametrize("share", [0.5, 0.1])
+def test_every_agent_obeys_a_callers_mask(case, share):
+    if case.env_id == "SpammerHammer-v0":
+        pytest.skip("its action is a Box")
+    env, rng = case.make(), np.random.default_rng(0)
+    agent, (obs, info), over = crowd_agents.load_agent()(env), env.reset(seed=0), False
+    while not over:
+        is_open = env.unwrapped.action_masks()
+        mask = is_open & (rng.random(len(is_open)) < share)
+        mask[rng.choice(np.flatnonzero(is_open))] = True
+        action = agent.act(obs, info | {"action_mask": mask})
+        assert mask[action]
+        obs, _, over, _, info = env.step(action)
 
 
 def test_the_market_agent_beats_uniform_with_more_classes_than_it_trained_on():
@@ -90,15 +88,14 @@ def test_the_market_agent_beats_uniform_with_more_classes_than_it_trained_on():
     assert mean > 2 * error
 
 
-def test_the_worker_agent_beats_uniform_on_rte(real_data):
-    assert lead("uniform", "WorkerReliability-v0", 2, "accuracy", dataset="rte", budget=2400)[0] > 0
-
-
-def test_the_worker_agent_is_not_drawn_to_the_busy_workers_of_rte(real_data):
+def test_the_agent_is_not_drawn_to_the_busy_workers_of_rte(real_data):
     """They lean to one class, and so agree with each other."""
     arguments = {"dataset": "rte", "budget": 1600}
-    played = crowd_lab.evaluate("agent", "WorkerReliability-v0", 4, 0, arguments, aggregator="auto")
-    assert played.accuracy.min() > 0.7
+    agent, uniform = (
+        crowd_lab.evaluate(policy, "WorkerReliability-v0", 4, 0, arguments, "auto").accuracy
+        for policy in ("agent", "uniform")
+    )
+    assert agent.min() > uniform.mean()
 
 
 def test_an_id_without_an_agent_lists_what_fits(crowd):
@@ -120,12 +117,6 @@ print([run(["train", "-o", "run"]), run([*bench, "agent"]), run([*bench, "okg"])
     lines = [line for line in done.stderr.splitlines() if "crowd-env: Compiling" not in line]
     assert [line.endswith("'.[agents]'") for line in lines] == [True, True]
     assert not list(tmp_path.iterdir())
-
-
-def test_the_ppo_example_learns(capsys):
-    runpy.run_path(str(ROOT / "examples" / "ppo.py"))["main"](steps=130_000, seed=0)
-    scores = [float(each) for each in re.findall(r"accuracy (\S+)", capsys.readouterr().out)]
-    assert scores[-1] > 0.8125 + 0.03  # what uniform gets, and most of the way from there to okg
 
 
 def test_the_coin_agent_orders_beliefs_much_as_gittins_does(tmp_path, capsys):

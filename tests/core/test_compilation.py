@@ -92,11 +92,15 @@ def test_a_small_job_is_compiled_once_it_has_taken_long(monkeypatch):
     assert (bound.call(2), len(kernel._dispatcher.overloads)) == (3, 1)
 
 
-def test_a_long_compilation_says_so_once(monkeypatch, capsys):
+def test_a_long_compilation_says_what_it_is_of(monkeypatch, capsys):
+    @jit
+    def _first_cell(leaf):
+        return leaf.cells[0, 0]
+
     monkeypatch.setattr(kernels, "SILENT_SECONDS", 0.0)
-    monkeypatch.setattr(kernels.notice, "said", False)
-    assert [jit(lambda x: x * 2)(n) for n in (1, 2)] == [2, 4]
-    assert capsys.readouterr().err.count("Compiling") == 1
+    bound = _first_cell.bind(Leaf(np.ones((1, 1)), 1.0, True, []))
+    assert [bound.call(), bound.call()] == [1, 1]
+    assert capsys.readouterr().err.count("Compiling first cell (Leaf).") == 1
 
 
 @pytest.fixture
@@ -141,7 +145,7 @@ def test_a_users_class_is_never_cached():
 
 
 def test_an_edit_to_an_agents_source_changes_its_kernels_alone(monkeypatch):
-    summary = pytest.importorskip("crowd_agents.graph.summary")
+    summary = pytest.importorskip("crowd_agents.features.summary")
     kernels_of = summary.describe, randomness._episode_keys
     before, sources = [each._cache.path(()) for each in kernels_of], cache._sources
     monkeypatch.setattr(

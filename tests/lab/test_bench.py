@@ -11,7 +11,7 @@ import pytest
 from crowd_lab import evaluate
 from crowd_lab.benchmark.evaluation.settings import parse_settings, split_options
 from crowd_lab.benchmark.speed import race
-from crowd_lab.reporting import markup
+from crowd_lab.reporting.markup import Table
 
 SMALL = ("bench", "--set", "n_items=5", "--budget", 15, "--episodes", 200)
 
@@ -69,8 +69,11 @@ def test_tables_and_the_plot_are_written(crowd, tmp_path):
 
 
 def test_a_users_text_stays_text_in_tables():
-    assert r"my\_rule \& 5\%" in markup.latex(["p"], [[["my_rule & 5%"]]], 1, "")
-    assert r"| a\|\<b> |" in markup.markdown(["p"], [["a|<b>"]], 1)
+    table = Table(["p", "p"], [["my_rule & 5%", "0.10"], ["a|<b>", "1e3"]], "#1", 1)
+    assert r"my\_rule \& 5\% & 0.10 \\" in table.latex()
+    assert r"\caption{\#1}" in table.latex()
+    cells = [cell.strip() for cell in table.markdown().splitlines()[3].split(" | ")]
+    assert cells == [r"| a\|\<b>", "1e3 |"]
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,19 @@
 """Standard errors over episodes and items."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 import crowd_env
 import crowd_policies
 from crowd_env.aggregation.base import item_scores
+from crowd_lab import evaluate
 from crowd_lab.benchmark.evaluation.policy_specs import policy_spec
-from crowd_lab.benchmark.evaluation.samples import Sample, pooled
-from crowd_lab.benchmark.evaluation.scoring import evaluation_keys, score
-from crowd_lab.benchmark.evaluation.task import Task
+from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
 from crowd_lab.benchmark.suite.scores import score_of
+from crowd_policies.runtime.samples import Sample, pooled
+from crowd_policies.runtime.score import score
+from crowd_policies.runtime.task import Task
 
 
 def sample(right):
@@ -72,3 +75,16 @@ def test_with_all_labels_the_error_of_a_benchmark_is_that_of_its_items(crowd, re
     assert row["accuracy_se"] == pytest.approx(
         np.repeat([1, 0.5, 0], [685, 65, 50]).std(ddof=1) / 800**0.5
     )
+
+
+@pytest.mark.parametrize("aggregator", ["belief", "majority"])
+@pytest.mark.parametrize("policy", ["uniform", Stepwise, Batched])
+def test_kept_labels_give_the_accuracy_and_the_loss(policy, aggregator):
+    arguments = {"n_items": 9, "budget": 9, "crowd": "people"}  # one answer each, and so no tie
+    rows = evaluate(policy, "CrowdMarket-v0", 3, 0, arguments, aggregator, keep_labels=True)
+    env = gym.make("CrowdMarket-v0", **arguments)
+    for row in rows.itertuples():
+        env.reset(options={"episode": row.episode})
+        np.testing.assert_array_equal(row.truth, env.unwrapped.truth)
+        assert row.accuracy == pytest.approx(np.mean(row.predicted == row.truth))
+        assert row.loss == pytest.approx(np.mean(row.predicted != row.truth))

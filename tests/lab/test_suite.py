@@ -1,13 +1,13 @@
 """`crowd suite` and `crowd compare`."""
 
 import contextlib
-import hashlib
 import json
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +16,12 @@ import pytest
 
 import crowd_policies
 from crowd_lab import evaluate
-from crowd_lab.benchmark.evaluation.samples import Sample
-from crowd_lab.benchmark.suite import cells, scores, store, workers
+from crowd_lab.benchmark.suite import scores, store, workers
 from crowd_lab.benchmark.suite.run import completed
 from crowd_lab.benchmark.suite.suite_1 import SUITE
 from crowd_lab.cli import run
 from crowd_policies.exact.class_bound import class_bound
+from crowd_policies.runtime.samples import Sample
 
 QUICK = ["suite", "--quick", "--policy", "okg", "--policy", "gittins", "--jobs", "1"]
 
@@ -72,9 +72,11 @@ def free_address():
 
 
 def test_the_table_is_frozen_and_a_quick_run_covers_its_ids():
-    table = repr([(cell, cell.seed, cell.floor, cell.measure) for cell in SUITE.cells])
-    digest = hashlib.sha256(f"{table}{SUITE.quick_cells}{cells.PIECES}".encode()).hexdigest()
-    assert (SUITE.version, digest[:12]) == (1, "ede73310ff9a")
+    shipped = resources.files("crowd_lab.benchmark.suite") / SUITE.results_file
+    table = json.loads(shipped.read_bytes())["table"]  # which tests/release holds as it is
+    assert [cell.name for cell in SUITE.cells] == [row["cell"] for row in table]
+    for cell, row in zip(SUITE.cells, table):
+        assert cell.description == {key: row[key] for key in cell.description}
     assert {SUITE.cell(name).env_id for name in SUITE.quick_cells} == {
         cell.env_id for cell in SUITE.cells
     }

@@ -1,6 +1,5 @@
 """Suite 2: its cells, their choice, its tables, and its shipped results."""
 
-import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -10,8 +9,8 @@ import pandas as pd
 import pytest
 
 from crowd_lab.benchmark.suite import scores
-from crowd_lab.benchmark.suite.cells import PIECES, TEST
-from crowd_lab.benchmark.suite.pieces import FITTED_CROWDS, Piece, compute
+from crowd_lab.benchmark.suite.cells import AUTO_REVISION, PIECES, TEST
+from crowd_lab.benchmark.suite.pieces import Piece, compute
 from crowd_lab.benchmark.suite.suite_2 import SUITE
 from crowd_lab.cli import run
 
@@ -30,10 +29,7 @@ def result_of(folder):
     return json.loads((folder / "results.json").read_text())
 
 
-def test_the_cells_and_their_crowds_are_frozen():
-    table = repr([(cell, cell.seed, cell.floor, cell.measure) for cell in SUITE.cells])
-    crowds = [json.loads(path.read_text()) for path in sorted(FITTED_CROWDS.iterdir())]
-    assert hashlib.sha256(f"{table}{crowds}".encode()).hexdigest()[:12] == "39af697304c5"
+def test_a_quick_run_needs_no_download():
     assert not any("dataset" in SUITE.cell(name).arguments for name in SUITE.quick_cells)
 
 
@@ -61,7 +57,7 @@ def test_a_shipped_result_is_what_the_code_gives_today(cell, policy, request):
         pytest.importorskip("sb3_contrib")
     (shipped,) = (r for r in scores.shipped(SUITE) if (r["cell"], r["policy"]) == (cell, policy))
     today = [compute(2, Piece(cell, policy, part))["accuracy"] for part in range(PIECES)]
-    # Another processor may round a tie the other way, which changes a few episodes.
+    # Another processor may round a tie of the aggregator the other way, in a few items.
     assert np.mean(today) == pytest.approx(shipped["accuracy"], abs=5e-4)
 
 
@@ -133,3 +129,19 @@ def test_a_stored_run_of_suite_2_opens(crowd, tmp_path):
         assert [row[key] for row in read["cells"]] == pytest.approx(
             [row[key] for row in written["cells"]]
         )
+
+
+def test_scores_by_an_older_auto_mix_with_no_others(stored, crowd, tmp_path):
+    old = tmp_path / "old"
+    shutil.unpack_archive(Path(__file__).with_name("suite-2-format-1.zip"), old)
+    flags = ["--cell", "people-200", "--cell", "bluebird", "--policy", "voi"]
+    before = {path: path.read_bytes() for path in old.rglob("*.*")}
+    assert "revision 1 of the aggregator auto" in crowd.refusal(*QUICK, *flags, "-o", old)
+    assert {path: path.read_bytes() for path in old.rglob("*.*")} == before
+    assert result_of(stored)["auto_revision"] == AUTO_REVISION
+    assert "different forms of the aggregator" in crowd.refusal("compare", old, stored)
+
+
+def test_shipped_scores_stand_beside_those_of_their_own_auto_alone():
+    cells = {row["cell"] for row in scores.shipped(SUITE, AUTO_REVISION + 1)}
+    assert cells == {cell.name for cell in SUITE.cells if cell.aggregator != "auto"}

@@ -7,8 +7,8 @@ import pytest
 from .record import RECORDS, plain
 
 
-def recorded(name):
-    return json.loads((RECORDS / f"{name}.json").read_text())
+def recorded(name, release="f2e27a9"):
+    return json.loads((RECORDS / release / f"{name}.json").read_text())
 
 
 def assert_kept(today, then, tolerance=1e-6):

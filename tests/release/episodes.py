@@ -1,11 +1,16 @@
 """Episodes, policies and aggregators, observed through the public interface alone."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 
 import crowd_env
 import crowd_lab
 import crowd_policies
+
+# The shipped results and crowds, wherever the release on the path keeps them.
+SUITE_FOLDER = next(Path(crowd_lab.__file__).parent.rglob("baselines.json")).parent
 
 
 def small_table(n_classes=2, n_items=8, n_workers=5):

@@ -1,11 +1,13 @@
-"""Writes `records/` from whichever crowd-env is installed. They hold release f2e27a9 (0.1.0).
+"""Writes a release's folder in `records/`, from whichever crowd-env is installed.
 
-With that release on the path, from `tests/`: `python -m release.record [RECORD]...`.
+With that release on the path, from `tests/`: `python -m release.record RELEASE [RECORD]...`.
 Never record them from newer code: a test that fails against them has found a broken promise.
 """
 
 import json
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import gymnasium as gym
@@ -13,7 +15,7 @@ import numpy as np
 
 import crowd_policies
 
-from . import episodes, surface
+from . import episodes, market, surface
 from .episodes import AGGREGATORS, ARGUMENTS, BINARY_AGGREGATORS, CASES
 
 RECORDS = Path(__file__).parent / "records"
@@ -59,7 +61,7 @@ def flags():
 
 
 def json_keys():
-    for line in surface.COMMAND_LINES:
+    for line in surface.COMMAND_LINES[sys.argv[1]]:
         yield line, surface.json_keys(line)
 
 
@@ -82,16 +84,62 @@ def stored():
     env = gym.make(env_id, **arguments)
     keywords = {"problem": env.unwrapped.problem, "hidden": 4}
     model = PPO(crowd_agents.SharedPolicy, env, policy_kwargs=keywords, n_steps=64, seed=0)
-    model.learn(64).save(RECORDS / "ppo.zip")
+    model.learn(64).save(RECORDS / "f2e27a9" / "ppo.zip")
     yield "ppo.zip", episodes.evaluated(model, env_id, 4, 1, arguments)
 
 
+def markets():
+    for name, arguments in market.CASES.items():
+        yield f"single {name}", market.single(market.MARKET, arguments)
+        yield f"vector {name}", market.vector(arguments)
+    yield "spec", gym.make(market.MARKET, **market.CASES["rounds"]).spec.to_json()
+
+
+def suite_2():
+    return market.suite_cells()
+
+
+def agents():
+    """Runs of `crowd train`, and SB3 models that hold a problem of ours."""
+    from sb3_contrib import MaskablePPO
+
+    import crowd_agents
+
+    folder, small = RECORDS / "898da53", {"n_items": 4, "budget": 8}
+    for name, own in market.GRAPH_RUNS.items():
+        sizes = {"steps": 64, "n_envs": 4, "validation_episodes": 4, "imitation_states": 900}
+        settings = crowd_agents.Settings(env_kwargs=small, net="graph", hidden=4, **own, **sizes)
+        with tempfile.TemporaryDirectory() as run:
+            crowd_agents.train(settings, run)
+            unneeded = shutil.ignore_patterns("tensorboard", ".lock")
+            shutil.copytree(run, folder / name, ignore=unneeded)
+    yield "workers-es", episodes.evaluated(folder / "workers-es", episodes.WORKERS, 4, 1, small)
+    models = {
+        "shared": (*CASES["workers-once"], {"hidden": 4}),
+        "mlp": (market.MARKET, market.CASES["people"], {"hidden": 4, "net": "mlp"}),
+    }
+    for name, (env_id, arguments, keywords) in models.items():
+        envs = crowd_agents.make_vec_env(env_id, 4, seed=0, **arguments)
+        keywords = {"policy_kwargs": keywords | {"problem": envs.problem}, "n_steps": 16}
+        model = MaskablePPO(crowd_agents.MaskableSharedPolicy, envs, seed=0, **keywords)
+        model.learn(64).save(folder / f"{name}.zip")
+        obs = envs.reset()
+        yield f"{name}.zip", {"obs": obs, "actions": model.predict(obs, deterministic=True)[0]}
+
+
+RELEASES = {
+    "f2e27a9": (environments, policies, aggregators, names, flags, json_keys, suite, stored),
+    "898da53": (names, flags, markets, suite_2, json_keys, agents),
+}
+
 if __name__ == "__main__":
-    every = environments, policies, aggregators, names, flags, json_keys, suite, stored
-    for part in every:
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+    release, *wanted = sys.argv[1:]
+    (RECORDS / release).mkdir(exist_ok=True)
+    for part in RELEASES[release]:
+        if part.__name__ in wanted or not wanted:
             lines = (
                 f"{json.dumps(key)}:{json.dumps(plain(value), separators=(',', ':'))}"
                 for key, value in part()
             )
-            (RECORDS / f"{part.__name__}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+            text = "{\n" + ",\n".join(lines) + "\n}\n"
+            (RECORDS / release / f"{part.__name__}.json").write_text(text)

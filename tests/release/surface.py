@@ -9,7 +9,6 @@ import io
 import json
 import shutil
 import tempfile
-from importlib import resources
 from pathlib import Path
 
 import pandas as pd
@@ -17,10 +16,10 @@ import typer
 
 from crowd_lab import cli
 
-from .episodes import evaluated, small_table
+from .episodes import SUITE_FOLDER, evaluated, small_table
 
 PACKAGES = "crowd_env", "crowd_policies", "crowd_agents", "crowd_lab", "crowd_lab.oneshot"
-STORED_SUITE = Path(__file__).parents[1] / "lab" / "suite-format-1.zip"
+STORED_RUNS = Path(__file__).parents[1] / "lab"
 # Users receive these, and do not construct them.
 RESULT_CLASSES = "Aggregation", "Problem"
 
@@ -82,7 +81,7 @@ def flags():
     return found
 
 
-COMMAND_LINES = (
+_FIRST_LINES = (
     "aggregate labels.csv --truth truth.csv --aggregator bayes-ds",
     "assign truth.csv --per-item 2 --per-worker 3",
     "bench --set n_items=5 --budget 8 --episodes 4 --policy uniform --policy least-sure",
@@ -97,6 +96,17 @@ COMMAND_LINES = (
     "suite --quick --policy okg --jobs 1 -o suite",
     "train -o run --set n_items=4 --steps 256 --hyper n_envs=4 --hyper validation_episodes=4",
 )
+_LATER_LINES = (
+    "aggregate labels.csv --truth truth.csv",
+    "audit labels.csv --count 5 -o sample.csv",
+    "bench --env CrowdMarket-v0 --set n_items=4 --budget 4 --episodes 2 --policy cascade",
+    "compare suite-2",
+    "fit labels.csv -o crowd.json",
+    "next labels.csv --roster workers.csv --budget 4",
+    "plan labels.csv --truth truth.csv --n-items 50",
+    "savings labels.csv --truth truth.csv --roster workers.csv --episodes 2",
+)
+COMMAND_LINES = {"f2e27a9": _FIRST_LINES, "898da53": _LATER_LINES}
 
 
 def _keys(value):
@@ -114,7 +124,10 @@ def json_keys(line):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         labels.drop_duplicates(["item", "worker"]).to_csv("labels.csv", index=False)
         truth[(truth.truth >= 0) & truth.item.isin(labels.item)].to_csv("truth.csv", index=False)
-        shutil.unpack_archive(STORED_SUITE, "suite")
+        roster = {"worker": range(table.n_workers), "kind": "person", "price": 1}
+        pd.DataFrame(roster).to_csv("workers.csv", index=False)
+        for name in ("suite", "suite-2"):
+            shutil.unpack_archive(STORED_RUNS / f"{name}-format-1.zip", name)
         with contextlib.redirect_stdout(printed):
             assert cli.run([*line.split(), "--json"]) == 0
     return _keys(json.loads(printed.getvalue()))
@@ -132,9 +145,7 @@ SUITE_SAMPLE = (
 
 
 def shipped_suite():
-    return json.loads(
-        (resources.files("crowd_lab.benchmark.suite") / "baselines.json").read_bytes()
-    )
+    return json.loads((SUITE_FOLDER / "baselines.json").read_bytes())
 
 
 def digest(value):

@@ -1,4 +1,4 @@
-"""A program or a command line written against release f2e27a9 still means the same."""
+"""A program or a command line written against an earlier release still means the same."""
 
 import pkgutil
 
@@ -6,9 +6,19 @@ import pytest
 
 from . import surface
 from .compare import assert_kept, recorded
+from .record import RELEASES
 
-NAMES, FLAGS, JSON_KEYS = recorded("names"), recorded("flags"), recorded("json_keys")
 VARIADIC = "VAR_POSITIONAL", "VAR_KEYWORD"
+
+
+def each_of(record):
+    """Run a test on every entry of this record, in every release."""
+    entries = [
+        pytest.param(name, then, id=f"{release} {name}")
+        for release in RELEASES
+        for name, then in recorded(record, release).items()
+    ]
+    return pytest.mark.parametrize(("name", "then"), entries)
 
 
 def same_default(name, today, then):
@@ -20,13 +30,13 @@ def same_default(name, today, then):
     return today == then or moved
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_public_name_takes_the_same_calls(name):
+@each_of("names")
+def test_a_public_name_takes_the_same_calls(name, then):
     package, _, attribute = name.rpartition(".")
     if package == "crowd_agents":
         pytest.importorskip("stable_baselines3")
     assert attribute in pkgutil.resolve_name(package).__all__
-    today, then = surface.describe(pkgutil.resolve_name(f"{package}:{attribute}")), NAMES[name]
+    today = surface.describe(pkgutil.resolve_name(f"{package}:{attribute}"))
     for part in ("members", "bases"):
         assert set(today.get(part, [])) >= set(then.get(part, []))
     now = {parameter: (kind, default) for parameter, kind, default in today["parameters"]}
@@ -40,20 +50,20 @@ def test_a_public_name_takes_the_same_calls(name):
     assert all(default is not None or kind in VARIADIC for kind, default in now.values())
 
 
-@pytest.mark.parametrize("command", FLAGS)
-def test_a_command_takes_the_same_flags(command):
-    today = surface.flags()[command]
-    for flag, then in FLAGS[command].items():
+@each_of("flags")
+def test_a_command_takes_the_same_flags(name, then):
+    today = surface.flags()[name]
+    for flag, old in then.items():
         now = today.pop(flag)
-        assert now["switch"] == then["switch"], flag
-        assert now["repeatable"] >= then["repeatable"], flag
-        assert now["required"] <= then["required"], flag
-        assert same_default(flag.lstrip("-"), now["default"], then["default"]), flag
+        assert now["switch"] == old["switch"], flag
+        assert now["repeatable"] >= old["repeatable"], flag
+        assert now["required"] <= old["required"], flag
+        assert same_default(flag.lstrip("-"), now["default"], old["default"]), flag
     assert not any(new["required"] for new in today.values())
 
 
-@pytest.mark.parametrize("line", JSON_KEYS)
-def test_a_command_prints_the_same_keys(line):
-    if line.startswith("train"):
+@each_of("json_keys")
+def test_a_command_prints_the_same_keys(name, then):
+    if name.startswith("train"):
         pytest.importorskip("stable_baselines3")
-    assert_kept(surface.json_keys(line), JSON_KEYS[line])
+    assert_kept(surface.json_keys(name), then)

@@ -9,12 +9,12 @@ import numpy as np
 import crowd_policies
 from crowd_env.core.problem import compact
 from crowd_env.models.coins.belief import beta_belief
-from crowd_lab.benchmark.evaluation.samples import Sample
-from crowd_lab.benchmark.evaluation.task import Task
 from crowd_policies import needs
-from crowd_policies.exact.oracle import BestWorker
+from crowd_policies.exact.best_worker import BestWorker
 from crowd_policies.exact.solver import estimate_states
 from crowd_policies.runtime.rollout import Rollout
+from crowd_policies.runtime.samples import Sample
+from crowd_policies.runtime.task import Task
 
 QUICK_STATES = 1_000_000
 

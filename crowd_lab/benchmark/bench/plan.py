@@ -10,9 +10,9 @@ from crowd_env.errors import InputError
 from crowd_env.interface.sources import leaves_open
 from crowd_lab.benchmark.bench.ceilings import quick_to_solve
 from crowd_lab.benchmark.evaluation.policy_specs import PolicySpec, blamed, members
-from crowd_lab.benchmark.evaluation.scoring import check_aggregator
-from crowd_lab.benchmark.evaluation.task import Task
 from crowd_policies import needs
+from crowd_policies.runtime.score import check_aggregator
+from crowd_policies.runtime.task import Task
 from crowd_policies.table import fitting
 
 PROBE = 2**20  # a budget that suits any problem, while its sizes are read
@@ -30,6 +30,11 @@ class Plan:
     """Empty for each policy's own."""
     episodes: int
     seed: int
+
+    @property
+    def work(self) -> int:
+        """The episodes to play in all, with the ceilings as one more policy."""
+        return len(self.tasks) * (sum(map(len, self.rows.values())) + 1) * self.episodes
 
 
 def _labels_per_item(problem: Problem) -> Sequence[int]:

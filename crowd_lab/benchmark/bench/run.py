@@ -9,9 +9,10 @@ import numpy as np
 from crowd_lab.benchmark.bench import ceilings
 from crowd_lab.benchmark.bench.plan import Plan
 from crowd_lab.benchmark.evaluation.policy_specs import blamed
-from crowd_lab.benchmark.evaluation.samples import Sample, averaged
-from crowd_lab.benchmark.evaluation.scoring import BELIEF, evaluation_keys, score
-from crowd_lab.benchmark.evaluation.task import Task
+from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
+from crowd_policies.runtime.samples import Sample, averaged
+from crowd_policies.runtime.score import BELIEF, score
+from crowd_policies.runtime.task import Task
 
 Row = dict[str, Any]
 
@@ -38,8 +39,6 @@ def common_aggregator(plan: Plan) -> str | None:
 
 def _rows(plan: Plan, task: Task, jobs: int, advance: Callable[[float], None]) -> Iterator[Row]:
     keys, common = evaluation_keys(plan.seed, plan.episodes), common_aggregator(plan)
-    above = {"bound": ceilings.bound(task), "optimum": ceilings.optimum(task)}
-    above |= _figure("oracle", ceilings.oracle(task, keys))
     problem = task.problem
     first: dict[int, Sample] = {}  # the first policy's accuracies under each aggregator
     fixed = problem.min_budget == problem.budget
@@ -65,18 +64,29 @@ def _rows(plan: Plan, task: Task, jobs: int, advance: Callable[[float], None]) -
             }
             for extra in runs[0].extras:
                 row |= _mean_of(extra, [run.extras[extra] for run in runs])
+            if problem.priced:
+                row |= _figure("loss", averaged([run.loss[name] for run in runs]))
             if common:
                 row |= _figure("common_accuracy", accuracy[common]) | {"common_aggregator": common}
             if len(runs) > 1:
                 spread = np.std([run.accuracy[name].mean for run in runs], ddof=1)
                 row |= {"runs": len(runs), "run_sd": float(spread)}
-            yield row | above | {"seconds": seconds}
+            yield row | {"seconds": seconds}
+
+
+def _with_ceilings(plan: Plan, task: Task, rows: list[Row]) -> list[Row]:
+    above = {"bound": ceilings.bound(task), "optimum": ceilings.optimum(task)}
+    above |= _figure("oracle", ceilings.oracle(task, evaluation_keys(plan.seed, plan.episodes)))
+    return [row | above for row in rows]
 
 
 def run(plan: Plan, jobs: int, advance: Callable[[float], None]) -> dict[str, Any]:
     """The result of `crowd bench --json`. Its own bound and optimum are the largest budget's."""
     start = time.perf_counter()
-    by_task = [list(_rows(plan, task, jobs, advance)) for task in plan.tasks]
+    by_task = []
+    for task in plan.tasks:
+        by_task.append(_with_ceilings(plan, task, list(_rows(plan, task, jobs, advance))))
+        advance(plan.episodes)
     largest = by_task[np.argmax([task.problem.budget for task in plan.tasks])][0]
     table = plan.tasks[0].spec.table
     return {
@@ -84,6 +94,7 @@ def run(plan: Plan, jobs: int, advance: Callable[[float], None]) -> dict[str, An
         "n_items": plan.tasks[0].problem.n_items,
         "seed": plan.seed,
         "replay": bool(table),
+        "has_loss": not plan.tasks[0].problem.loss.is_accuracy,
         "credit": table.credit if table else "",
         "rows": [row for rows in by_task for row in rows],
         "bound": largest["bound"],

@@ -6,6 +6,7 @@ import itertools
 from typing import TYPE_CHECKING, Any
 
 from crowd_lab.benchmark.bench.run import Row
+from crowd_lab.reporting.markup import Table
 from crowd_lab.reporting.terminal import with_error
 
 if TYPE_CHECKING:
@@ -31,22 +32,24 @@ def caption(result: dict[str, Any]) -> str:
     )
 
 
-def table(result: dict[str, Any]) -> tuple[list[str], list[list[list[str]]]]:
-    """The header, and a block of lines for each budget with its ceilings last."""
+def table(result: dict[str, Any]) -> Table:
+    """Each budget's policies, and then its ceilings."""
     rows = result["rows"]
     columns = {
         "accuracy": "accuracy",
         "expected_accuracy": "expected",
         "accuracy_diff": f"vs {rows[0]['policy']}",
         "common_accuracy": f"by {rows[0].get('common_aggregator')}",
+        "loss": "loss",
         "spent": "spent",
         "return": "return",
         "run_sd": "sd of runs",
     }
     columns = {key: name for key, name in columns.items() if any(key in row for row in rows)}
-    blocks = []
+    if not result["has_loss"]:  # it is then 1 less the accuracy
+        columns.pop("loss", None)
+    lines = []
     for budget, group in itertools.groupby(rows, lambda row: str(row["budget"])):
-        lines = []
         for row in group:
             figures = [_figure(row, key, "+" * key.endswith("diff")) for key in columns]
             lines.append([budget, row["policy"], row["aggregator"], *figures])
@@ -56,8 +59,7 @@ def table(result: dict[str, Any]) -> tuple[list[str], list[list[list[str]]]]:
                 lines.append(
                     [budget, name, "", *(_figure(row, key) * (c == place) for c in columns)]
                 )
-        blocks.append(lines)
-    return ["budget", "policy", "aggregator", *columns.values()], blocks
+    return Table(["budget", "policy", "aggregator", *columns.values()], lines, caption(result), 3)
 
 
 def plot(result: dict[str, Any]) -> Figure:

@@ -1,6 +1,5 @@
 """The many ways to name a policy, reduced to one: a function from a problem to a policy."""
 
-import inspect
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import crowd_policies
 from crowd_env.core.problem import Problem
 from crowd_env.errors import InputError, unknown
 from crowd_env.lazy import import_object
+from crowd_lab.benchmark.evaluation.models import Model
 from crowd_lab.benchmark.evaluation.settings import parse_settings, split_options
 
 AGENT = "agent"
@@ -25,33 +23,13 @@ class PolicySpec:
     build: Callable[[Problem], Any]
     aggregator: str = "belief"
     """What turns its answers into labels, unless the user says otherwise."""
-    shareable: bool = True
-    """Whether each call of `build` gives a policy of its own, so that threads may play."""
+
+    def __call__(self, problem: Problem) -> Any:
+        return self.build(problem)
 
     def aggregator_for(self, problem: Problem) -> str:
         """In a market every policy is scored by the default aggregator, which reads the roster."""
         return "auto" if problem.priced else self.aggregator
-
-
-class _Model:
-    """An SB3 model, played deterministically, with its memory and its `VecNormalize`."""
-
-    def __init__(self, model: Any) -> None:
-        self.model, self.memory = model, None
-        self.scaling = (
-            model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
-        )
-        self.masked = "action_masks" in inspect.signature(model.predict).parameters
-
-    def reset(self, seed: int | None = None) -> None:
-        self.memory = None
-
-    def act_batch(self, obs: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        extra = {"action_masks": masks} if self.masked else {}
-        extra |= {} if self.memory is None else {"state": self.memory}
-        obs = self.scaling.normalize_obs(obs) if self.scaling else obs
-        actions, self.memory = self.model.predict(obs, deterministic=True, **extra)
-        return actions
 
 
 @contextmanager
@@ -86,7 +64,7 @@ def _from_object(policy: Any, options: dict[str, Any]) -> PolicySpec:
     if not isinstance(policy, type) and (plays or hasattr(policy, "predict")):
         if options:
             raise InputError("Options go with a factory, not with a policy that is already built.")
-        return PolicySpec(lambda _: policy if plays else _Model(policy), shareable=False)
+        return PolicySpec(lambda problem: policy if plays else Model(policy, problem))
     if not callable(policy):
         raise InputError(f"{policy!r} is no policy name, factory, policy or model.")
     return PolicySpec(lambda problem: crowd_policies.make(policy, problem, **options))

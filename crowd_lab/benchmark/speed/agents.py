@@ -1,6 +1,7 @@
 """What training pays for the environment."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -31,22 +32,19 @@ def measure() -> Iterator[Measurement]:
     from stable_baselines3.common.monitor import Monitor
     from stable_baselines3.common.vec_env import DummyVecEnv
 
-    from crowd_agents.learners import make_model, one_thread
     from crowd_agents.settings import completed
+    from crowd_agents.training.learners import make_learner, one_thread
 
     native = _stepping(make_vec_env("KCoin-v0", 256, seed=0), 200)
     stock = _stepping(DummyVecEnv([lambda: Monitor(gymnasium.make("KCoin-v0"))] * 32), 200)
     yield race("make_vec_env, K=50", "steps", native, "SB3's DummyVecEnv", stock, 3)
 
-    settings = completed(Settings(env_kwargs={"n_items": 10}))
-    model, alone = make_model(settings), _stepping(make_model(settings).env, 240)
-    with one_thread():
-        found = race(
-            "the environment of crowd train, K=10",
-            "steps",
-            alone,
-            "all of PPO training",
-            lambda: model.learn(1).num_timesteps,
-            3,
-        )
-    yield found
+    for env_id, n_items in (("KCoin-v0", 10), ("CrowdMarket-v0", 50)):
+        settings = completed(Settings(env_id, {"n_items": n_items}))
+        learner = make_learner(settings)
+        alone = _stepping(make_vec_env(env_id, settings.n_envs, 0, **settings.env_kwargs), 64)
+        with one_thread():
+            update = partial(learner.update, settings.learning_rate, 0.0)
+            name = f"PPO on {env_id}, K={n_items}"
+            found = race(name, "steps", update, "its steps alone", alone, 3)
+        yield found

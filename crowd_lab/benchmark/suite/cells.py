@@ -8,6 +8,8 @@ from typing import Any
 from crowd_env.errors import InputError
 
 PIECES = 4  # of each cell. A quick run plays the first.
+AUTO_REVISION = 2
+"""Rises when the aggregator `auto` changes its labels. Scores of two revisions are never mixed."""
 TEST = "test"  # the group that is reported apart, and left out of overall scores
 
 COINS, WORKERS, CLASSES = "KCoin-v0", "WorkerReliability-v0", "MultiClass-v0"
@@ -26,6 +28,10 @@ class Cell:
     """The same for all policies, so that a score measures allocation alone."""
 
     @property
+    def moves_with_auto(self) -> bool:
+        return self.aggregator == "auto"
+
+    @property
     def seed(self) -> int:
         return zlib.crc32(self.name.encode())
 
@@ -38,6 +44,21 @@ class Cell:
         """Where the belief is exact, its expected accuracy has the same mean with less noise."""
         exact = self.ceiling in ("optimum", "bound") and "true_prior" not in self.arguments
         return "expected_accuracy" if exact else "accuracy"
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """All that is frozen, as results hold it."""
+        return {
+            "group": self.group,
+            "env": self.env_id,
+            "arguments": self.arguments,
+            "aggregator": self.aggregator,
+            "seed": self.seed,
+            "episodes": self.episodes,
+            "measure": self.measure,
+            "floor_policy": self.floor,
+            "ceiling_kind": self.ceiling,
+        }
 
 
 def group(title: str, env_id: str, ceiling: str, aggregator: str, *cells: Any) -> list[Cell]:

@@ -12,12 +12,13 @@ import crowd_policies
 from crowd_env.errors import InputError
 from crowd_lab.benchmark.bench import ceilings
 from crowd_lab.benchmark.evaluation.policy_specs import blamed, policy_spec
-from crowd_lab.benchmark.evaluation.samples import Sample
-from crowd_lab.benchmark.evaluation.scoring import evaluation_keys, score
-from crowd_lab.benchmark.evaluation.task import Task
+from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
 from crowd_lab.benchmark.suite.cells import BATCHES, CLASSES, FEATURES, PIECES, Cell
 from crowd_lab.benchmark.suite.versions import SUITES
 from crowd_policies.exact.class_bound import class_bound
+from crowd_policies.runtime.samples import Sample
+from crowd_policies.runtime.score import score
+from crowd_policies.runtime.task import Task
 from crowd_policies.table import MisfitError
 
 CEILING = "(ceiling)"  # stands in for a policy

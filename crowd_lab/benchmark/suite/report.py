@@ -7,30 +7,19 @@ import pandas as pd
 
 from crowd_env.files import write_atomically
 from crowd_lab.benchmark.suite import plots, tables
-from crowd_lab.benchmark.suite.tables import Result, Table
-from crowd_lab.reporting import markup
+from crowd_lab.benchmark.suite.tables import Result
 from crowd_lab.reporting.figures import save_figure
 from crowd_lab.reporting.html import write_page
 from crowd_lab.reporting.sheets import write_table
 from crowd_lab.reporting.terminal import notes, print_json, print_table, results, stamped
 
 
-def as_markdown(table: Table) -> str:
-    body = markup.markdown(table.header, table.lines, table.text_columns)
-    return f"{body}\n{markup.escape_markdown(table.caption)}\n"
-
-
-def _latex(table: Table, version: int) -> str:
-    """Users put version 1's file inside a float of their own."""
-    return markup.latex(table.header, table.blocks, table.text_columns, table.caption, version > 1)
-
-
 def _write(result: Result, folder: Path) -> None:
-    scores, version = tables.cell_scores(result), result["suite_version"]
+    scores = tables.cell_scores(result)
     write_atomically(folder / "results.json", json.dumps(stamped(result), indent=1))
     write_table(pd.DataFrame(result["cells"]), folder / "results.csv")
-    write_atomically(folder / "results.md", "\n".join(map(as_markdown, scores)))
-    write_atomically(folder / "results.tex", "\n".join(_latex(own, version) for own in scores))
+    write_atomically(folder / "results.md", "\n".join(own.markdown() for own in scores))
+    write_atomically(folder / "results.tex", "\n".join(own.latex() for own in scores))
     figures = {"scores": plots.scores(result), "curves": plots.curves(result)}
     for name, figure in figures.items():
         if figure:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowd_env.errors import InputError
-from crowd_lab.benchmark.evaluation.samples import Sample, pooled
-from crowd_lab.benchmark.suite.cells import TEST, Cell, Suite
+from crowd_lab.benchmark.suite.cells import AUTO_REVISION, TEST, Cell, Suite
 from crowd_lab.benchmark.suite.pieces import CEILING, Outcome
-from crowd_lab.benchmark.suite.store import Run
+from crowd_lab.benchmark.suite.store import Run, auto_revision_of
+from crowd_policies.runtime.samples import Sample, pooled
 
 Row = dict[str, Any]
 Z = 1.96  # intervals are 95% ones
@@ -67,10 +67,14 @@ def _outcome(run: Run, cell: Cell, policy: str) -> Outcome:
     }
 
 
-def shipped(suite: Suite) -> list[Row]:
-    """The built-in policies' rows of the full suite."""
+def shipped(suite: Suite, auto_revision: int = AUTO_REVISION) -> list[Row]:
+    """The built-in policies' rows of the full suite, but for those that another `auto` scored."""
     file = resources.files("crowd_lab.benchmark.suite") / suite.results_file
-    return [row for row in json.loads(file.read_bytes())["cells"] if row["status"] == "done"]
+    results = json.loads(file.read_bytes())
+    rows = [row for row in results["cells"] if row["status"] == "done"]
+    if auto_revision_of(results) == auto_revision:
+        return rows
+    return [row for row in rows if not suite.cell(row["cell"]).moves_with_auto]
 
 
 def _cell_summary(cell: Cell, floor: Sample, ceiling: Sample, baselines: list[Row]) -> Row:
@@ -78,16 +82,9 @@ def _cell_summary(cell: Cell, floor: Sample, ceiling: Sample, baselines: list[Ro
     best = max(built_in, key=lambda row: row[cell.measure], default=None)
     return {
         "cell": cell.name,
-        "group": cell.group,
-        "env": cell.env_id,
-        "arguments": cell.arguments,
-        "aggregator": cell.aggregator,
-        "seed": cell.seed,
+        **cell.description,
         "episodes": len(floor.by_episode),
-        "measure": cell.measure,
-        "floor_policy": cell.floor,
         "floor": floor.mean,
-        "ceiling_kind": cell.ceiling,
         "ceiling": ceiling.mean,
         "best_built_in": best and best["policy"],
         "best_built_in_score": best and best["score"],
@@ -117,6 +114,12 @@ def _shared_cells(runs: Sequence[Run]) -> list[Cell]:
     if not cells:
         raise InputError(
             "These runs have no cell in common. Play them with the same --cell and --group."
+        )
+    if len({run.auto_revision for run in runs}) > 1 and any(c.moves_with_auto for c in cells):
+        held = ", ".join(f"{run.folder} by revision {run.auto_revision}" for run in runs)
+        raise InputError(
+            f"These runs were scored by different forms of the aggregator auto ({held}), so their "
+            "scores cannot be mixed. Play the older one again, into a new folder."
         )
     return cells
 
@@ -182,7 +185,8 @@ def _differences(found: dict[str, dict[str, Score]]) -> list[Row]:
 def summarise(runs: Sequence[Run]) -> dict[str, Any]:
     """The result of `crowd suite --json`, for one stored run or several."""
     cells, policies, first = _shared_cells(runs), _policies_by_label(runs), runs[0]
-    baselines = [row for row in shipped(first.suite) if row["cell"] in {c.name for c in cells}]
+    names = {cell.name for cell in cells}
+    baselines = [row for row in shipped(first.suite, first.auto_revision) if row["cell"] in names]
     summaries, rows = [], []
     found: dict[str, dict[str, Score]] = {name: {} for name in policies}
     for cell in cells:
@@ -201,6 +205,7 @@ def summarise(runs: Sequence[Run]) -> dict[str, Any]:
     development = [cell for cell in cells if cell.group != TEST]
     return {
         "suite_version": first.suite.version,
+        "auto_revision": first.auto_revision,
         "item_errors": first.suite.item_errors,
         "quick": first.quick,
         "table": summaries,

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from crowd_env.errors import InputError
 from crowd_env.files import write_atomically
-from crowd_lab.benchmark.suite.cells import PIECES, Cell, Suite
+from crowd_env.locking import sole_writer
+from crowd_lab.benchmark.suite.cells import AUTO_REVISION, PIECES, Cell, Suite
 from crowd_lab.benchmark.suite.pieces import CEILING, Outcome, Piece
 from crowd_lab.benchmark.suite.versions import SUITES
 from crowd_lab.reporting.terminal import FORMAT, stamped
@@ -32,6 +31,7 @@ class Run:
     cell_names: tuple[str, ...]
     policies: dict[str, str]
     """Each policy as typed, with the hash of its source."""
+    auto_revision: int = AUTO_REVISION
 
     @property
     def cells(self) -> list[Cell]:
@@ -39,9 +39,10 @@ class Run:
 
     def pieces_of(self, cell: Cell, policy: str) -> list[Piece]:
         parts = 1 if self.quick or policy == CEILING else PIECES
-        return [
-            Piece(cell.name, policy, part, self.policies.get(policy, "")) for part in range(parts)
-        ]
+        source = self.policies.get(policy, "")
+        if cell.moves_with_auto and self.auto_revision > 1:  # or an older release would add to them
+            source += f" auto {self.auto_revision}"
+        return [Piece(cell.name, policy, part, source) for part in range(parts)]
 
     def pieces(self) -> list[Piece]:
         return [
@@ -72,6 +73,11 @@ class Run:
         return content["outcome"] if intact else None
 
 
+def auto_revision_of(stored: dict[str, Any]) -> int:
+    """Of a manifest or of results. Those of version 0.2 and before name none."""
+    return int(stored.get("auto_revision", 1))
+
+
 def open_run(folder: Path) -> Run:
     """The run that is stored in `folder`."""
     try:
@@ -80,7 +86,8 @@ def open_run(folder: Path) -> Run:
         if stored == FORMAT and version in SUITES:
             suite, quick = SUITES[version], manifest["quick"]
             cells = suite.chosen(quick, manifest.get("cells", ()))
-            return Run(folder, suite, quick, cells, dict(manifest["policies"]))
+            policies = dict(manifest["policies"])
+            return Run(folder, suite, quick, cells, policies, auto_revision_of(manifest))
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{folder} is no folder of crowd suite: it has no {MANIFEST}.") from None
     except (ValueError, KeyError, TypeError):
@@ -105,6 +112,12 @@ def check_folder(run: Run) -> None:
             f"{run.folder} holds suite version {stored.suite.version}, not {run.suite.version}. "
             f"Give --suite {stored.suite.version} to resume it, or use another folder."
         )
+    if stored.auto_revision != run.auto_revision and any(c.moves_with_auto for c in stored.cells):
+        raise InputError(
+            f"{run.folder} was scored by revision {stored.auto_revision} of the aggregator auto, "
+            f"and this release has revision {run.auto_revision}. Use another folder. crowd compare "
+            "still opens a finished run."
+        )
     same = (stored.quick, set(stored.policies)) == (run.quick, set(run.policies))
     if not same or not set(stored.cell_names) <= set(run.cell_names):
         flags = ["--quick"] * stored.quick + [f"--policy {name}" for name in stored.policies]
@@ -118,15 +131,8 @@ def check_folder(run: Run) -> None:
 
 @contextmanager
 def locked(run: Run) -> Iterator[None]:
-    """Be the only command that writes to the folder. The lock ends with the process."""
-    run.folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(run.folder / ".lock").acquire(timeout=0)
-    except filelock.Timeout:
-        raise InputError(
-            f"Another crowd suite is writing to {run.folder}. Wait for it, or use another folder."
-        ) from None
-    with lock:
+    """Be the only command that writes to the folder."""
+    with sole_writer(run.folder, "crowd suite"):
         check_folder(run)  # another command may have filled it since the first check
         yield
 
@@ -134,6 +140,6 @@ def locked(run: Run) -> Iterator[None]:
 def begin(run: Run) -> None:
     """Write the manifest, before any piece."""
     manifest = {"suite_version": run.suite.version, "quick": run.quick, "policies": run.policies}
-    manifest["cells"] = run.cell_names
+    manifest |= {"cells": run.cell_names, "auto_revision": run.auto_revision}
     write_atomically(run.folder / MANIFEST, json.dumps(stamped(manifest), indent=1))
     (run.folder / "pieces").mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""Suite 2. Frozen: any change to a cell, or to how it is scored, makes a new version.
+"""Suite 2. Frozen: any change to a cell makes a new version. Scores move with `AUTO_REVISION`.
 
 A cell with the name of one in suite 1 begins with the same episodes. Each real set is in one cell,
 so that cells are independent. A crowd that ends in .json is a file in `crowds/`.

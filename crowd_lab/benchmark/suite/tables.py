@@ -1,11 +1,12 @@
 """A suite's result as tables of text, each with a caption that says what its figures are."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import Any
 
 from crowd_env.labels.datasets.catalogue import CATALOGUE
 from crowd_lab.benchmark.suite.cells import TEST
 from crowd_lab.benchmark.suite.scores import Row, Z
+from crowd_lab.reporting.markup import Table
 from crowd_lab.reporting.terminal import with_error
 
 Result = dict[str, Any]
@@ -14,19 +15,11 @@ ABSENT = "-"  # a policy that does not fit a cell which others in its table do
 SHIPPED = "*"  # after the name of a policy that this run did not play
 
 
-class Table(NamedTuple):
-    header: list[str]
-    blocks: list[list[list[str]]]
-    caption: str
-    text_columns: int = 1
-
-    @property
-    def lines(self) -> list[list[str]]:
-        return [line for block in self.blocks for line in block]
-
-
 def title(result: Result) -> str:
-    return f"crowd-env suite, version {result['suite_version']}" + " (quick)" * result["quick"]
+    name = f"crowd-env suite, version {result['suite_version']}"
+    if any(cell["aggregator"] == "auto" for cell in result["table"]):
+        name += f", auto revision {result['auto_revision']}"
+    return name + " (quick)" * result["quick"]
 
 
 def credits(cells: list[Row]) -> list[str]:
@@ -94,14 +87,10 @@ def cell_scores(result: Result) -> list[Table]:
         return columns, group[0]["group"] == TEST
 
     for (columns, _), alike in itertools.groupby(groups, layout):
-        members = list(alike)
-        blocks = [
-            [[c["cell"], *(entries[c["cell"]].get(name, ABSENT) for name in columns)] for c in own]
-            for own in members
-        ]
-        has_gaps = any(ABSENT in line for block in blocks for line in block)
-        caption = _score_caption(result, [*itertools.chain(*members)], columns, has_gaps)
-        tables.append(Table(["cell", *columns], blocks, caption))
+        cells = list(itertools.chain(*alike))
+        lines = [[c["cell"], *(entries[c["cell"]].get(n, ABSENT) for n in columns)] for c in cells]
+        caption = _score_caption(result, cells, columns, any(ABSENT in line for line in lines))
+        tables.append(Table(["cell", *columns], lines, caption))
     return tables
 
 
@@ -113,7 +102,7 @@ def group_scores(result: Result) -> Table:
     policies = [name for name in result["scores"] if any(name == own for _, own in found)]
     lines = [[name, *(found.get((group, name), ABSENT) for group in groups)] for name in policies]
     caption = "The mean score in each group whose cells a policy all played, ± a 95% interval."
-    return Table(["policy", *groups], [lines], caption)
+    return Table(["policy", *groups], lines, caption)
 
 
 def overall(result: Result) -> Table:
@@ -125,7 +114,7 @@ def overall(result: Result) -> Table:
     has_test = any(cell["group"] == TEST for cell in result["table"])
     caption = "The mean score over the cells that all of them played, ± a 95% interval."
     return Table(
-        ["policy", "score", "cells"], [lines], caption + " The test group is left out." * has_test
+        ["policy", "score", "cells"], lines, caption + " The test group is left out." * has_test
     )
 
 
@@ -140,7 +129,7 @@ def differences(rows: list[Row], where: str) -> Table:
         for r in rows
     ]
     caption = f"The mean paired difference over the {where} that both played, ± a 95% interval."
-    return Table(["policy", "less", "cells", "difference in score"], [lines], caption, 2)
+    return Table(["policy", "less", "cells", "difference in score"], lines, caption, 2)
 
 
 def headroom(result: Result) -> Table:
@@ -158,7 +147,7 @@ def headroom(result: Result) -> Table:
         "Headroom is the ceiling less the best built-in policy, in accuracy. Only an optimum is "
         "known to be within reach."
     )
-    return Table(header, [lines], caption, 4)
+    return Table(header, lines, caption, 4)
 
 
 def accuracies(result: Result) -> Table:
@@ -169,4 +158,4 @@ def accuracies(result: Result) -> Table:
         if row["status"] == "done"
     ]
     caption = f"± is the standard error over {_source_of_error(result, result['table'])}."
-    return Table(["cell", "policy", "accuracy", "expected"], [lines], caption, 2)
+    return Table(["cell", "policy", "accuracy", "expected"], lines, caption, 2)

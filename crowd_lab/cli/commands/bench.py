@@ -1,5 +1,6 @@
 """`crowd bench`."""
 
+import itertools
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -12,7 +13,6 @@ from crowd_env.errors import InputError
 from crowd_env.files import write_atomically
 from crowd_lab.benchmark.evaluation.settings import parse_settings
 from crowd_lab.cli.options import Env, Jobs, Json, Policies, Seed, Settings
-from crowd_lab.reporting import markup
 from crowd_lab.reporting.terminal import print_json, print_table, progress, results, stamped
 
 TABLE_FORMATS = (".csv", ".md", ".tex")
@@ -21,18 +21,15 @@ TABLE_FORMATS = (".csv", ".md", ".tex")
 def _write(result: dict[str, Any], path: Path) -> None:
     from crowd_lab.benchmark.bench import show
 
-    header, blocks = show.table(result)
     if path.suffix.lower() in ("", ".csv"):
         import pandas as pd
 
         from crowd_lab.reporting.sheets import write_table
 
         write_table(pd.DataFrame([row | stamped({}) for row in result["rows"]]), path)
-    elif path.suffix.lower() == ".md":
-        table = markup.markdown(header, [line for block in blocks for line in block], 3)
-        write_atomically(path, f"{table}\n{markup.escape_markdown(show.caption(result))}\n")
     else:
-        write_atomically(path, markup.latex(header, blocks, 3, show.caption(result)))
+        table = show.table(result)
+        write_atomically(path, table.markdown() if path.suffix.lower() == ".md" else table.latex())
 
 
 def command(
@@ -88,15 +85,15 @@ def command(
         plan = make_plan(
             env, arguments | loaded, budgets, policy or [], aggregator or [], episodes, seed
         )
-        total = len(plan.tasks) * sum(map(len, plan.rows.values())) * plan.episodes
-        with progress("Playing", total) as advance:
+        with progress("Playing", plan.work) as advance:
             result = {"arguments": arguments, "dataset": source} | run(plan, jobs, advance)
     if as_json:
         print_json(result)
     else:
-        header, blocks = show.table(result)
-        lines = [line for block in blocks for line in [*block, []]][:-1]
-        print_table(header, lines, f"{show.title(result)} (± standard error)", text_columns=3)
+        table = show.table(result)
+        budgets = itertools.groupby(table.lines, lambda line: line[0])
+        lines = [line for _, block in budgets for line in [*block, []]][:-1]
+        print_table(table.header, lines, f"{show.title(result)} (± standard error)", text_columns=3)
         if result["replay"]:
             results.print("The errors of accuracies include the choice of items.")
         if result["credit"]:

@@ -15,7 +15,7 @@ def _draw_curve(record: dict[str, Any], path: Path) -> None:
     from crowd_lab.reporting.figures import new_figure, save_figure
 
     settings, best = record["settings"], record["best"]
-    baseline = record.get("baseline", "okg")
+    baseline = record["baseline"]
     figure, (axes,) = new_figure()
     steps, scores = ([point[key] for point in record["curve"]] for key in ("steps", "validation"))
     axes.plot(steps, scores, marker=".", label=f"{settings['algo']}, {settings['net']}")
@@ -35,7 +35,7 @@ def _draw_curve(record: dict[str, Any], path: Path) -> None:
 
 
 def _score(record: dict[str, Any], point: dict[str, Any]) -> str:
-    baseline = record.get("baseline", "okg")
+    baseline = record["baseline"]
     return (
         f"{point['steps']:,} steps: {record['metric'].replace('_', ' ')} "
         f"{point['validation']:.4f} in validation ({baseline} {record[baseline]:.4f})"
@@ -81,7 +81,7 @@ def command(
     began = time.perf_counter()
     from crowd_agents.settings import Settings as Training
     from crowd_agents.settings import changed
-    from crowd_agents.training import stored_settings, train
+    from crowd_agents.training.run import stored_settings, train
 
     flags = {"env_id": env, "steps": steps, "seed": seed, "algo": algo, "net": net}
     flags["imitate"] = imitate

@@ -8,7 +8,7 @@ from crowd_env.core.engine import Engine
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import is_small
 from crowd_env.interface.base import OWN_BUDGET
-from crowd_env.jit import jit
+from crowd_env.jit import jit, subroutine
 from crowd_policies.runtime.episode import play_episode
 from crowd_policies.runtime.player import Kernel
 
@@ -27,14 +27,17 @@ class Episodes(NamedTuple):
     history: np.ndarray
     """Episode by (item, worker, label) by answer. It has no columns unless it was asked for."""
     truth: np.ndarray
-    """Episode by item, kept with the history."""
-    credit: np.ndarray
-    """Episode by item, if it was asked for: 1 where the belief is right, and 1/n in a tie of n."""
+    """Episode by item, kept with the history or the verdicts."""
+    verdicts: np.ndarray
+    """Episode by item by class, if asked for: 1 for the belief's label, and 1/n in a tie of n."""
+
+    def answers(self) -> list[np.ndarray]:
+        """Each episode's history, without its padding."""
+        return [history[:, :count] for history, count in zip(self.history, self.labels)]
 
 
-def blank_episodes(
-    count: int, n_items: int, history_length: int, with_credit: bool = False
-) -> Episodes:
+def blank_episodes(count: int, n_items: int, history_length: int, n_classes: int = 0) -> Episodes:
+    """Without `n_classes`, they keep no verdicts."""
     return Episodes(
         np.zeros(count),
         np.zeros(count),
@@ -42,14 +45,26 @@ def blank_episodes(
         np.zeros(count),
         np.zeros(count),
         np.zeros((count, 3, history_length), np.int32),
-        np.zeros((count, n_items if history_length else 0), np.int32),
-        np.zeros((count, n_items * with_credit)),
+        np.zeros((count, n_items if history_length or n_classes else 0), np.int32),
+        np.zeros((count, n_items if n_classes else 0, n_classes)),
     )
 
 
 def policy_seeds(keys: np.ndarray) -> np.ndarray:
     """The seeds of a policy's own randomness: too few of a key's bits to give the episode away."""
     return keys % 2**32
+
+
+@subroutine
+def _read_verdicts(engine: Engine, env_index: int, out: np.ndarray) -> None:
+    for item in range(out.shape[0]):
+        for k in range(out.shape[1]):
+            out[item, k] = engine.belief.credit(env_index, item, k)
+
+
+@jit
+def read_verdicts(engine: Engine, env_index: int, out: np.ndarray) -> None:
+    _read_verdicts(engine, env_index, out)
 
 
 @jit
@@ -65,8 +80,7 @@ def _roll_out(
                 out.history[n, column, answer] = engine.log[0, answer, column]
         for item in range(out.truth.shape[1]):
             out.truth[n, item] = engine.crowd.truth[0, item]
-        for item in range(out.credit.shape[1]):
-            out.credit[n, item] = engine.right_labels(0, item, item + 1)
+        _read_verdicts(engine, 0, out.verdicts[n])
 
 
 class Rollout:

@@ -1,0 +1,10 @@
+from .features.beliefs import ScaleObservation as ScaleObservation
+from .features.beliefs import scale_observation as scale_observation
+from .networks.graph import GraphNetwork as GraphNetwork
+from .networks.shared import SharedNetwork as SharedNetwork
+from .play import load_agent as load_agent
+from .sb3 import MaskableSharedPolicy as MaskableSharedPolicy
+from .sb3 import SharedPolicy as SharedPolicy
+from .settings import Settings as Settings
+from .training.run import train as train
+from .vec_env import make_vec_env as make_vec_env

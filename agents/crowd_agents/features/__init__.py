@@ -1,0 +1,1 @@
+"""What the networks see. Stored agents rely on every formula here."""

@@ -1,1 +1,0 @@
-"""The graph network: it scores each open (item, worker) from the answers so far."""
