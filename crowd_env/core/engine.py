@@ -149,34 +149,45 @@ class Engine(NamedTuple):
         self.episodes[env_index].expected += right
         return gain
 
-    def reward(self, env_index: int, item: int, worker: int, label: int) -> float:
-        """Update the belief, and return what that earns."""
-        before = own = expected = 0.0
+    @subroutine
+    def true_reward(self, env_index: int, item: int, worker: int, label: int) -> float:
+        """Update the belief. Returns the fall in the loss against the truth."""
         first, last = self.belief.affected_items(item)
-        if self.pays_true:
-            before = self.utility(env_index, first, last)
-            own = self.utility(env_index, item, item + 1)
-        elif self.pays_expected:
-            expected = self.belief.expected_gain(env_index, item, worker)
-        gain, episode = self.update(env_index, item, worker, label), self.episodes[env_index]
-        if self.pays_true:
-            gain = self.utility(env_index, first, last) - before
-            episode.refit_reward += gain - (self.utility(env_index, item, item + 1) - own)
-        elif self.pays_expected:
-            return expected
-        elif len(self.effects):
-            episode.refit_reward += self.effects[env_index].refit
+        before, own = self.utility(env_index, first, last), self.utility(env_index, item, item + 1)
+        self.update(env_index, item, worker, label)
+        gain = self.utility(env_index, first, last) - before
+        own = self.utility(env_index, item, item + 1) - own
+        self.episodes[env_index].refit_reward += gain - own
         return gain
+
+    def hand_over(self, env_index: int, item: int, worker: int, label: int) -> float:
+        """Give an answer to the belief, and show it. Returns what it earns."""
+        if self.pays_true:
+            reward = self.true_reward(env_index, item, worker, label)
+        else:
+            reward = self.belief.expected_gain(env_index, item, worker) if self.pays_expected else 0
+            gain = self.update(env_index, item, worker, label)
+            if not self.pays_expected:
+                reward, refit = gain, self.effects[env_index].refit if len(self.effects) else 0.0
+                self.episodes[env_index].refit_reward += refit
+        self.belief.write_observation(env_index, item, worker, self.obs[env_index])
+        return reward
 
     def deliver(self, env_index: int, cost: int) -> float:
         """End a step that cost so many ticks: hand over what is due. Returns the reward."""
         reward = 0.0 - self.market.cost_weight * self.market.money(cost)
         for _ in range(self.due(env_index)):
             item, worker, label = self.next_answer(env_index)
-            reward += self.reward(env_index, item, worker, label)
-            self.belief.write_observation(env_index, item, worker, self.obs[env_index])
+            reward += self.hand_over(env_index, item, worker, label)
         self.write_remaining(env_index)
         return reward
+
+    def step(self, env_index: int, action: int) -> tuple[int, int, int, float]:
+        """Returns the item, the worker and the label of the request, and the reward."""
+        before = self.episodes[env_index].remaining
+        item, worker, label = self.act(env_index, action)
+        reward = self.deliver(env_index, before - self.episodes[env_index].remaining)
+        return item, worker, label, reward
 
     def write_remaining(self, env_index: int) -> None:
         money = self.market.money(self.episodes[env_index].remaining)

@@ -26,11 +26,9 @@ def _reset(engine: Engine, key: int, budget: int) -> float:
 
 @jit
 def _step(engine: Engine, action: int) -> tuple[int, int, int, float, bool, float]:
-    before = engine.episodes[0].remaining
-    item, worker, label = engine.act(0, action)
-    reward = float(engine.deliver(0, before - engine.episodes[0].remaining))
-    over = bool(engine.is_over(0))
-    return int(item), int(worker), int(label), reward, over, float(engine.expected_accuracy(0))
+    item, worker, label, reward = engine.step(0, action)
+    over, expected = bool(engine.is_over(0)), engine.expected_accuracy(0)
+    return int(item), int(worker), int(label), float(reward), over, float(expected)
 
 
 class CrowdEnv(EnvBase, gymnasium.Env):

@@ -7,7 +7,7 @@ import numpy as np
 from crowd_env.core.engine import Engine
 from crowd_env.core.randomness import PLAY, episode_key
 from crowd_env.interface.base import OWN_BUDGET
-from crowd_env.jit import ahead_of, compiled, inline, jit, prefetch, record, subroutine
+from crowd_env.jit import ahead_of, compiled, jit, natural, record, subroutine
 
 # Each sub-environment plays its seed's episodes `index`, `index + stride`, ...
 SEQUENCE = record(seed="i8", index="i8", stride="i8", key="i8")
@@ -24,7 +24,7 @@ class Stepper(NamedTuple):
     sequences: np.ndarray
     actions: np.ndarray
     answers: np.ndarray
-    """Rows: item, worker, label, and the cost in ticks."""
+    """Rows: item, worker, label."""
     numbers: np.ndarray
     over: np.ndarray
 
@@ -41,6 +41,14 @@ class Stepper(NamedTuple):
         self.numbers[EXPECTED_ACCURACY, env_index] = self.engine.expected_accuracy(env_index)
         self.over[env_index] = False
 
+    def takes_actions(self) -> bool:
+        """Whether all are in range. That of an episode which has ended is not read."""
+        valid = True
+        for env_index in range(len(self.actions)):
+            action = self.actions[env_index]
+            valid &= ((action >= 0) & (action < self.n_actions)) | self.over[env_index]
+        return valid
+
     @subroutine
     def autoreset(self) -> int:
         """Restart the episodes that had ended, and score and count those that end now."""
@@ -55,42 +63,53 @@ class Stepper(NamedTuple):
         return ended
 
 
-@inline
-def _step_all(stepper: Stepper) -> int:
-    """Each stage has a loop of its own, and asks early for the memory that it will need."""
-    engine, actions, over = stepper.engine, stepper.actions, stepper.over
-    answers, numbers = stepper.answers, stepper.numbers
-    for env_index in range(len(actions)):
-        later = ahead_of(env_index, len(actions))
-        engine.crowd.prefetch(later, engine.availability.split(actions[later])[0])
-        if not over[env_index]:
-            before = engine.episodes[env_index].remaining
-            item, worker, label = engine.act(env_index, actions[env_index])
-            answers[0, env_index], answers[1, env_index] = item, worker
-            answers[2, env_index] = label
-            answers[3, env_index] = before - engine.episodes[env_index].remaining
-    due = False
-    for env_index in range(len(actions)):
-        later = ahead_of(env_index, len(actions))
-        engine.belief.prefetch(later, answers[0, later], engine.obs)
-        prefetch(engine.obs, later, engine.obs.shape[1] - 1)
-        numbers[REWARD, env_index] = engine.deliver(env_index, answers[3, env_index])
-        numbers[EXPECTED_ACCURACY, env_index] = engine.expected_accuracy(env_index)
-        due |= engine.is_over(env_index)
-    return stepper.autoreset() if due else 0
-
-
 @jit
 def step(stepper: Stepper) -> int:
     """Step each episode, or restart it if it had ended. Returns how many end.
 
     If an action is out of range, nothing moves and the result is -1.
     """
-    actions, over, valid = stepper.actions, stepper.over, True
-    for env_index in range(len(actions)):
-        action = actions[env_index]
-        valid &= ((action >= 0) & (action < stepper.n_actions)) | over[env_index]
-    return _step_all(stepper) if valid else -1
+    if not stepper.takes_actions():
+        return -1
+    engine, answers, numbers = stepper.engine, stepper.answers, stepper.numbers
+    for n in range(len(stepper.actions)):
+        if not stepper.over[n]:
+            item, worker, label, numbers[REWARD, n] = engine.step(n, stepper.actions[n])
+            answers[0, n], answers[1, n], answers[2, n] = item, worker, label
+            numbers[EXPECTED_ACCURACY, n] = engine.expected_accuracy(n)
+    return stepper.autoreset()
+
+
+@jit
+def step_all_open(stepper: Stepper) -> int:
+    """`step` where no action closes, so that every request costs a tick and is answered at once.
+
+    It passes the queue by. Each stage has a loop of its own, and asks early for its memory.
+    """
+    if not stepper.takes_actions():
+        return -1
+    engine, answers, numbers = stepper.engine, stepper.answers, stepper.numbers
+    actions, over, due = stepper.actions, stepper.over, False
+    for n in range(len(actions)):
+        later = ahead_of(n, len(actions))
+        engine.crowd.prefetch(later, engine.availability.split(actions[later])[0])
+        if not over[n]:
+            answers[0, n], worker = engine.availability.split(actions[n])
+            item = natural(answers[0, n])
+            answers[1, n], answers[2, n] = engine.crowd.answer(n, item, worker, actions[n])
+    for n in range(len(actions)):
+        later = ahead_of(n, len(actions))
+        engine.belief.prefetch(later, answers[0, later], engine.obs)
+        if not over[n]:
+            item, label = natural(answers[0, n]), natural(answers[2, n])
+            numbers[REWARD, n] = engine.hand_over(n, item, answers[1, n], label)
+    for n in range(len(actions)):
+        episode = engine.episodes[n]
+        episode.remaining -= 1
+        engine.obs[n, natural(engine.obs.shape[1] - 1)] = episode.remaining
+        numbers[EXPECTED_ACCURACY, n] = engine.expected_accuracy(n)
+        due |= episode.remaining <= 0
+    return stepper.autoreset() if due else 0
 
 
 @jit
@@ -102,5 +121,5 @@ def restart(stepper: Stepper, chosen: np.ndarray, keys: np.ndarray, budgets: np.
 
 def make_stepper(engine: Engine, n_actions: int, actions: np.ndarray) -> Stepper:
     n = len(engine.obs)
-    results = np.zeros((4, n), np.int64), np.zeros((3, n)), np.zeros(n, bool)
+    results = np.zeros((3, n), np.int64), np.zeros((3, n)), np.zeros(n, bool)
     return Stepper(engine, n_actions, np.zeros(n, SEQUENCE), actions, *results)

@@ -61,7 +61,8 @@ class CrowdVectorEnv(EnvBase, VectorEnv):
         self._stepper = stepper.make_stepper(
             self._engine, self.problem.n_actions, self._infos.actions
         )
-        self._step = stepper.step.bind(self._stepper, small=self._small)
+        step = stepper.step if self._closes else stepper.step_all_open
+        self._step = step.bind(self._stepper, small=self._small)
         self._restart = stepper.restart.bind(self._stepper, small=self._small)
         self._all, self._none = np.ones(n, bool), np.zeros(n, bool)
         self._next_keys, self._own_budgets = np.full(n, NEXT_KEY), np.full(n, OWN_BUDGET)
