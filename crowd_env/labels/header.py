@@ -1,5 +1,6 @@
 """Finding the header among a table's first rows, and naming the columns by it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -13,6 +14,8 @@ Knows = Callable[[str], bool]
 """Whether a cell is a column name that the caller looks for. It tells the header from a title."""
 
 TOP_ROWS = 50  # the header is among these
+SUBHEADERS = 6  # the rows under it that may continue it, with empty ones
+IMPORT_ID = re.compile(r"\s*\{.ImportId")
 
 
 def header_place(rows: Sequence[Sequence[str]], knows: Knows) -> tuple[tuple[int, int], int]:
@@ -27,7 +30,8 @@ def header_place(rows: Sequence[Sequence[str]], knows: Knows) -> tuple[tuple[int
 def check_header(rows: Sequence[Sequence[str]], knows: Knows) -> None:
     """Refuse a first row that is data: its cells come again in their columns, or are numbers."""
     header = list(rows[0])
-    rows = rows[1 + _subheaders([row for row in rows[1:3] if len(row) >= len(header)], header) :]
+    own = [1 + number for number in _subheaders(rows[1:], header)]
+    rows = [row for number, row in enumerate(rows) if number not in own]
     below = {cell for row in rows if list(row) != header for cell in enumerate(row)}
     cells = [(place, name) for place, name in enumerate(header) if name.strip()]
     again = [cell in below for cell in cells]
@@ -51,14 +55,15 @@ def _rows_like(cells: pd.DataFrame, row: Sequence[str]) -> np.ndarray:
     return found
 
 
-def _subheaders(rows: Sequence[Sequence[str]], header: Sequence[str]) -> int:
-    """How many of `rows` belong to the header: Qualtrics adds the questions' text and ids."""
-    ids = [place for place, name in enumerate(header) if name_key(name) == "responseid"]
-    marks = [
-        any(name_key(row[place]) == "responseid" for place in ids) or "ImportId" in "".join(row[:1])
-        for row in rows[:2]
+def _subheaders(rows: Sequence[Sequence[str]], header: Sequence[str]) -> list[int]:
+    """Which of `rows` belong to the header: Qualtrics adds the questions' text and ids."""
+    ids = {place for place, name in enumerate(header) if name_key(name) == "responseid"}
+    return [
+        number
+        for number, row in enumerate(rows[:SUBHEADERS])
+        if any(IMPORT_ID.match(cell) for cell in row[:2])
+        or any(name_key(row[place]) == "responseid" for place in ids if place < len(row))
     ]
-    return max((place + 1 for place, mark in enumerate(marks) if mark), default=0)
 
 
 def tidy(cells: pd.DataFrame, header: Sequence[str], repeats: bool = False) -> pd.DataFrame:
@@ -67,7 +72,8 @@ def tidy(cells: pd.DataFrame, header: Sequence[str], repeats: bool = False) -> p
     With `repeats`, columns of one name are numbered.
     """
     names = [name.strip() for name in header]
-    cells = cells.iloc[_subheaders(cells.head(2).to_numpy().tolist(), names) :]
+    if own := _subheaders(cells.head(SUBHEADERS).to_numpy().tolist(), names):
+        cells = cells.drop(index=cells.index[own])
     few = cells[cells.iloc[:, 0].str.strip(" \t\ufeff").isin(["", names[0]])] if names else cells
     idle = np.union1d(_rows_like(few, [""] * len(names)), _rows_like(few, names))
     if len(idle):

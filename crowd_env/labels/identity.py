@@ -10,7 +10,7 @@ import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing, name_key
-from crowd_env.labels.nested import cell_text, parsed
+from crowd_env.labels.nested import canonical
 from crowd_env.labels.readers.export import Export
 from crowd_env.labels.sheet import as_ids
 
@@ -196,13 +196,7 @@ def _key_columns(exports: Sequence[Export]) -> list[str]:
 def _inputs(export: Export, key: list[str]) -> list[Inputs]:
     columns = {name_key(name): name for name in export.tasks.columns}
     texts = (export.tasks[columns[name]].str.replace("\r\n", "\n") for name in key)
-    return list(zip(*(_file_names(_canonical(as_ids(text))).tolist() for text in texts)))
-
-
-def _canonical(cells: pd.Series) -> pd.Series:
-    """Lists and objects in one spelling: each export has its own spacing and order of keys."""
-    is_nested = cells.str.startswith(("[", "{")).any()
-    return cells.map(lambda text: cell_text(parsed(text))) if is_nested else cells
+    return list(zip(*(_file_names(canonical(as_ids(text))).tolist() for text in texts)))
 
 
 def _file_names(paths: pd.Series) -> pd.Series:

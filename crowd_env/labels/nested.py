@@ -50,6 +50,12 @@ def _as_python(text: str) -> str:
     )
 
 
+def canonical(cells: pd.Series) -> pd.Series:
+    """Lists and objects in one spelling: each export has its own spacing and order of keys."""
+    is_nested = cells.str.startswith(("[", "{")).any()
+    return cells.map(lambda text: cell_text(parsed(text))) if is_nested else cells
+
+
 def is_structure(text: str) -> bool:
     """Whether a cell holds a list or an object. A verdict such as `[[5]]` is not taken for one."""
     return not isinstance(parsed(text), str) and any(mark in text for mark in "{,\"'")

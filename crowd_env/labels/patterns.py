@@ -17,9 +17,13 @@ UNTICKED = {"", "0", "false", "no", "off", "nan", "na"}
 
 
 def slots(pattern: str, columns: Iterable[str]) -> dict[str, Slot]:
-    """The columns that match `pattern` in any letter case, each with its slot."""
-    regex = re.compile("(.*)".join(map(re.escape, pattern.split("*"))), re.I | re.S)
-    return {name: found.groups() for name in columns if (found := regex.fullmatch(name))}
+    """The columns that match `pattern` in any case, and if need be spacing, with their slots."""
+    columns, exact = list(columns), "(.*)".join(map(re.escape, pattern.split("*")))
+    for text in (exact, re.sub(r"_|\\[ -]", "[ _-]", exact)):
+        regex = re.compile(text, re.I | re.S)
+        if matches := {n: found.groups() for n in columns if (found := regex.fullmatch(n))}:
+            break
+    return matches
 
 
 def slot_names(pattern: str, columns: Sequence[str]) -> list[str]:
@@ -35,7 +39,7 @@ def globbed(pattern: str, columns: Iterable[str]) -> list[str]:
         regex = re.compile("|".join(fnmatch.translate(part.strip()) for part in parts), re.I)
         if found := [name for name in columns if regex.match(name)]:
             return found
-    return []
+    return list(slots(pattern, columns))
 
 
 def ticked(boxes: pd.DataFrame, options: Sequence[str]) -> pd.Series | None:

@@ -206,4 +206,7 @@ def _from_workbook(path: Path, knows: Knows, repeats: bool) -> dict[str, pd.Data
         cells, place = sheets[name], places[name][1]
         check_header(cells.iloc[place:TOP_ROWS].to_numpy().tolist(), knows)
         found[name] = tidy(cells.iloc[place + 1 :], cells.iloc[place].tolist(), repeats)
+    alike = [name for name, (score, _) in places.items() if score[0] and name not in found]
+    first = found[best[0]]
+    first.attrs["unread"] = [name for name in alike if len(sheets[name]) > len(first)]
     return found

@@ -38,6 +38,8 @@ def class_key(name: object) -> str:
     """What the spellings of one class share: no letter case, spacing, markup or final zeros."""
     text = bare(unicodedata.normalize("NFKC", str(name))).casefold().replace("\u2212", "-")
     text = re.sub(r"(?<=[^\W\d])[_-](?=[^\W\d])|(?<!\d)\s+|\s+(?!\d)", "", text)
+    if re.fullmatch(r"[+-]?\d(\.\d+)?e[+-]\d\d", text):  # as numpy.savetxt writes a number
+        text = np.format_float_positional(float(text))
     return plain_number(text).removeprefix("+") if NUMBER.fullmatch(text) else text
 
 

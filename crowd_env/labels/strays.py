@@ -88,7 +88,7 @@ def with_strays(table: LabelTable, warnings: list[str]) -> LabelTable:
         unsure[table.gold[table.gold >= 0]] = False
     named, placeholder = (found & unsure for found in _placeholders(table))
     lone = _lone(table, ~placeholder) & unsure
-    never = "None is a final label while its item has another answer."
+    never = "An item that has a real answer never gets such a label."
     if placeholder.any():
         warnings.append(
             f"The answers {listing(table.classes[placeholder], 6)} look like placeholders for no "

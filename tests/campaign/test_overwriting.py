@@ -120,10 +120,28 @@ def test_an_upload_that_was_filled_in_is_not_removed(tmp_path):
 
 @pytest.mark.parametrize("cell", ['[{"who":"A","at":1}]', "[{'who': 'A', 'at': 1}]"])
 def test_label_studio_gets_lists_as_lists(tmp_path, cell):
-    table = read_labels(LABELS.assign(text=cell, note="[see 1]"))
+    table = read_labels(LABELS.assign(text=cell, note="[1,2]"))
     (path,) = upload(tmp_path, "labelstudio", [0], table=table)
-    data = {"item": "1", "text": [{"who": "A", "at": 1}], "note": "[see 1]"}
+    data = {"item": "1", "text": [{"who": "A", "at": 1}], "note": "[1,2]"}
     assert json.loads(path.read_text()) == [{"data": data}]
+
+
+def test_the_commands_replace_their_own_outputs_and_no_checks(crowd, save, tmp_path):
+    labels, sample = save("labels.csv", LABELS), tmp_path / "sample.csv"
+    commands = [
+        ["aggregate", "--aggregator=majority"],
+        ["next", "--count=1"],
+        ["audit", "--count=1"],
+    ]
+    for name, flag in commands:
+        for _ in range(2):
+            assert crowd(name, labels, flag, "-o", tmp_path / f"{name}.csv").status == 0
+        write_table(CHECKED, sample)
+        before = sample.read_bytes()
+        refused = crowd(name, labels, flag, "-o", sample)
+        assert (refused.status, sample.read_bytes()) == (2, before) and "--force" in refused.err
+        assert crowd(name, labels, flag, "-o", sample, "--force").status == 0
+        assert sample.read_bytes() == (tmp_path / f"{name}.csv").read_bytes()
 
 
 FULL_DISK = """

@@ -46,7 +46,7 @@ LAYOUTS = {
             QUALTRICS.format(row),
             {"worker_col": "ResponseId", "label_col": "q*"},
         )
-        for n, row in enumerate(["", IMPORT_IDS])
+        for n, row in enumerate(["", IMPORT_IDS, "\n" + IMPORT_IDS])
     },
     "keyed by worker": ("a.json", GRID.to_json(), BY_WORKER),
     "nested by worker": (
@@ -68,7 +68,13 @@ LAYOUTS = {
             ONE_HOT.to_csv(index=False).replace("True", on).replace("False", off),
             {"label_col": "is_*"},
         )
-        for on, off in [("True", "False"), ("1.0", "0.0"), ("x", ""), ("Yes", "No")]
+        for on, off in [
+            ("True", "False"),
+            ("1.0", "0.0"),
+            ("1.00e+00", "0.00e+00"),
+            ("x", ""),
+            ("Yes", "No"),
+        ]
     },
     "lists of one": ("a.jsonl", [r | {"label": [r["label"]]} for r in LONG.to_dict("records")], {}),
     "lists": ("a.jsonl", joined(list), JOINED),
@@ -102,6 +108,7 @@ def test_a_form_that_asks_one_question_of_every_item(read, save):
             [{"id": i, "n": row.value_counts().to_dict()} for i, row in GRID.iterrows()],
             {"counts": "n.*"},
         ),
+        ("a.csv", "item,N cat,N dog\nq1,2,0\nq2,0,2\nq3,1,1\n", {"counts": "n_*"}),
         ("a.json", GRID.T.to_dict("list"), {"label_col": "label.*"}),
         ("a.jsonl", joined(";".join), {"label_col": "said.*"}),
     ],
@@ -115,12 +122,19 @@ def test_anonymous_votes_are_one_pool(read, save, name, content, options):
     assert (list(roster.kind), list(roster.price)) == ([2, POOL], [5, 1])
 
 
+def test_a_row_of_sums_is_no_item(read, save):
+    found = read(save("a.csv", "item,cat,dog\nq1,2,0\nq2,0,2\nq3,1,1\nTotal,3,3\n"), counts="*")
+    assert found.said == VOTES and "Row 5 is taken for a sum" in found.warnings
+
+
 def test_a_sheet_for_each_worker(read, tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         pd.DataFrame({"label": ["cat"], "meaning": "It purrs"}).to_excel(book, sheet_name="Guide")
         for row, name in enumerate(GRID):
             GRID[name].rename("label").to_excel(book, sheet_name=name, startrow=row)
-    assert read(tmp_path / "a.xlsx", worker_from_file=True).said == SAID
+        GRID["u"].rename("mine").to_excel(book, sheet_name="w")
+    found = read(tmp_path / "a.xlsx", worker_from_file=True)
+    assert found.said == SAID and "sheets 'w' lack some" in found.warnings
     with pytest.raises(InputError, match=r"'u', 'v'.*worker_from_file"):
         read(tmp_path / "a.xlsx")
 
@@ -166,6 +180,8 @@ def test_a_question_that_is_the_item_may_be_answered_again(read):
         ("item,worker,xa,xb\n1,u,1,0\n2,v,1,1\n", {"label_col": "x*"}, "Row 3 has several classes"),
         ("item,worker,xa,xb\n1,u,3,4\n2,v,2,5\n", {"label_col": "x*"}, "another question"),
         ("id,who,said\n1,u|v,a|b\n2,u|v,a\n", JOINED, "Row 3 .* 2 in 'who' and 1 in 'said'"),
+        ("id,user,label\n1,u|v,a|b\n", {}, r"worker_col='user\.\*' with label_col='label"),
+        ("Timestamp,q1,q2\n9:00,a,b\n", {"wide": "q*"}, "'Timestamp' suggests that each row is"),
         ("id,who,said\n1,[1 2],[0 1 1]\n", JOINED, "Row 2 has lists of unequal length"),
     ],
 )

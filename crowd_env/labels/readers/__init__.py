@@ -55,6 +55,8 @@ def _export(
     sheet: pd.DataFrame, reader: ModuleType, choices: Choices, worker: str, name: str, where: Source
 ) -> Export:
     notes: list[str] = []
+    if choices.worker_from_file and (unread := sheet.attrs.get("unread")):
+        notes.append(f"The sheets {offered(unread)} lack some of these columns, and are not read.")
     own_workers = choices.worker_col is None and not choices.worker_from_file
     with reading(where):
         if hasattr(reader, "unpacked"):

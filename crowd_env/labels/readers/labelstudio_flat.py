@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from crowd_env.labels.columns import ITEM, chosen, name_key, named, offered
-from crowd_env.labels.nested import choice_text, parsed, single_choice
+from crowd_env.labels.nested import canonical, choice_text, parsed, single_choice
 from crowd_env.labels.readers import export, labelstudio
 from crowd_env.labels.readers.export import FILE_NAME, Choices, Export, cells
 
@@ -83,6 +83,8 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     ids = [n for n in _own_ids(pd.Index(inputs)) if export.identifies(sheet[inputs], sheet[n])]
     if not choices.items and len(ids) == 1 and not named(inputs, "item"):
         choices = replace(choices, item_col=ids[0])
+    if "separator" in sheet.attrs:  # where a list is text like any other
+        sheet = sheet.assign(**{name: canonical(sheet[name]) for name in inputs})
     rows = {"answer": cells(sheet, "annotation_id"), "version": cells(sheet, "updated_at")}
     found = export.platform_export(
         "Label Studio",

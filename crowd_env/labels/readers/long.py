@@ -5,6 +5,7 @@ import pandas as pd
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import ITEM, LABEL, QUESTION, WORKER, listing, named, offered
 from crowd_env.labels.delimited import TRUNCATED
+from crowd_env.labels.header import TOP_ROWS
 from crowd_env.labels.items import ROW_NUMBER, item_columns, item_ids, own_id_column
 from crowd_env.labels.nested import single_choice
 from crowd_env.labels.readers.export import FILE_NAME, Choices, Export, distinct, steady
@@ -28,6 +29,11 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
         )
     choice, asked, elsewhere = _one_question(sheet, choices.label_col)
     worker = WORKER.find(sheet.columns, choices.worker_col, "--worker-col")
+    if choice is None and not LABEL.candidates(sheet.columns):
+        raise InputError(
+            f"There is no 'label' column among {offered(sheet.columns)}. Name it with --label-col, "
+            "or give that a pattern with a * if each class or each item has a column."
+        )
     label = LABEL.find(sheet.columns, choice, "--label-col")
     if choices.worker_from_file and not choices.items:
         items = own_id_column(sheet.drop(columns=[worker, label, *asked]))
@@ -38,6 +44,7 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
             f"The item, the worker and the label would be {listing([*items, worker, label])}. Name "
             "three different columns with --item-col, --worker-col and --label-col."
         )
+    _refuse_lists(sheet[worker].head(TOP_ROWS), sheet[label].head(TOP_ROWS))
     if sheet.attrs.get("open_end") and label == sheet.columns[-1] and len(sheet):
         _check_last_label(sheet[label])
     item = item_ids(sheet[items])
@@ -107,6 +114,17 @@ def _refuse_questions(
                 f"Choose one with {alone}--label-col {one!r}, or make the question part of the "
                 f"item with {parts}."
             )
+
+
+def _refuse_lists(workers: pd.Series, labels: pd.Series) -> None:
+    """Refuse cells that list several workers and as many answers."""
+    commas = workers.str.count("[,;|]")
+    if commas.any() and "*" not in str(labels.name) and commas.equals(labels.str.count("[,;|]")):
+        who, what = (f"{cells.name}.*" for cells in (workers, labels))
+        raise InputError(
+            f"Row {commas.idxmax()} lists several workers and as many answers. To pair them, give "
+            f"--worker-col {who!r} with --label-col {what!r}."
+        )
 
 
 def _check_last_label(labels: pd.Series) -> None:

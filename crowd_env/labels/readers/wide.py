@@ -16,7 +16,8 @@ from crowd_env.labels.readers.export import ANONYMOUS, Choices, Export, cells, d
 from crowd_env.labels.readers.rules import is_long, partner_flags
 from crowd_env.labels.sheet import MANY_COLUMNS, as_ids, checked_numbers
 
-TOTAL = re.compile(r"(?i)(?<![a-z])(total|sum|all|count|n)$")
+SUM_ROW = r"(?i)\s*((grand )?totals?|sum):?\s*"
+SUM_COLUMN = re.compile(r"(?i)(?<![a-z])(total|sum|all|count|n)$")
 UNREAL = {"survey preview": "preview", "survey test": "preview", "spam": "spam"}
 """Qualtrics's `Status` of a response that no worker meant."""
 
@@ -36,18 +37,24 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
             f"{flag} {pattern!r} matches none of {offered(sheet.columns)}. Give a pattern such as "
             "'rater_*', in quotes, or several names with commas between them."
         )
+    notes = []
+    if len(sheet) > 2 and sheet.iloc[-1, :1].str.fullmatch(SUM_ROW).any():
+        notes.append(f"Row {sheet.index[-1]} is taken for a sum of the others, and is not read.")
+        sheet = sheet.iloc[:-1]
     if choices.counts:
-        return _counts(sheet, choices, columns)
+        return replace(_counts(sheet, choices, columns), warnings=notes)
     rows = _answers(sheet, columns, "worker")
     found = _by_row("wide sheet", sheet, choices, columns, rows, {"workers": offered(columns, 30)})
-    notes = []
     if flags := partner_flags(sheet.columns, pattern):
         notes.append(f"Each column counts as one worker, but has a partner. To pair them: {flags}.")
-    elif found.numbered and (who := _respondents(sheet.drop(columns=columns))):
-        notes.append(
-            f"Each column counts as one worker, and each row as an item. If a row is a worker's, "
-            f"give --worker-col {who!r} with --label-col {pattern!r}, and leave out --wide."
+    elif who := _respondents(sheet.drop(columns=columns), choices):
+        doubt = (
+            f"--wide makes each column a worker, but {who!r} suggests that each row is one. Then "
+            f"give --label-col {pattern!r} and --worker-col {who!r} in its place."
         )
+        if not _ids(sheet, choices):
+            raise InputError(f"{doubt} Or name the column of items with --item-col.")
+        notes.append(doubt)
     return replace(found, warnings=notes)
 
 
@@ -58,10 +65,11 @@ def _ids(sheet: pd.DataFrame, choices: Choices) -> list[str]:
     return []
 
 
-def _respondents(sheet: pd.DataFrame) -> str | None:
-    """A column that shows the rows to be a survey's."""
-    marks = (named(sheet.columns, name) for name in ("ResponseId", "Timestamp"))
-    return next(filter(None, [*WORKER.candidates(sheet.columns), *marks]), None)
+def _respondents(sheet: pd.DataFrame, choices: Choices) -> str | None:
+    """A column that names each row's worker, or shows the rows to be a survey's responses."""
+    names = ["ResponseId"] if _ids(sheet, choices) else ["ResponseId", "Timestamp"]
+    found = [*WORKER.candidates(sheet.columns), *(named(sheet.columns, name) for name in names)]
+    return next(filter(None, found), None)
 
 
 def _answers(sheet: pd.DataFrame, columns: list[str], name: str) -> pd.DataFrame:
@@ -103,7 +111,7 @@ def _counts(sheet: pd.DataFrame, choices: Choices, columns: list[str]) -> Export
     votes = [checked_numbers(sheet[n], "count", wanted, MAX_COUNT, whole=True) for n in columns]
     grid = np.nan_to_num(np.column_stack(votes)).astype(np.int64)
     is_total = (2 * grid == grid.sum(axis=1, keepdims=True)).all(axis=0) & (len(columns) > 2)
-    grid[:, [n for n in np.flatnonzero(is_total) if TOTAL.search(columns[n])]] = 0
+    grid[:, [n for n in np.flatnonzero(is_total) if SUM_COLUMN.search(columns[n])]] = 0
     times = grid.ravel()
     within_limit("The number of votes", int(times.sum()), MAX_COUNT)
     row, column = np.divmod(np.repeat(np.arange(len(times)), times), len(columns))
@@ -133,7 +141,8 @@ def _unpaired(sheet: pd.DataFrame, choices: Choices, pattern: str) -> Export:
             f"--label-col {pattern!r} matches {offered(columns)}, which pair with no column among "
             f"{offered(sheet.columns.drop(columns))}. Give --item-col or --worker-col a pattern "
             "that the same text completes. If each is a worker's, use --wide; if each is an "
-            "item's, --worker-col alone; if each is another question, name one."
+            "item's, --worker-col alone; if each is another question, name one. One-hot classes "
+            "must hold only 0 and 1, or ticks."
         )
     rows = _answers(sheet, columns, "task")
     row = rows.pop("row").to_numpy()

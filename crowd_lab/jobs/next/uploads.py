@@ -13,7 +13,7 @@ import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import ASSIGNEE
-from crowd_env.labels.nested import cell_text, is_structure, parsed
+from crowd_env.labels.nested import cell_text, parsed
 from crowd_env.labels.sheet import read_sheet
 from crowd_env.labels.table import LabelTable
 from crowd_lab.jobs.overwriting import protect
@@ -42,10 +42,14 @@ def _mturk(rows: pd.DataFrame) -> str:
 
 
 def _value(text: str) -> Any:
-    """A list or an object as itself again, since tags such as Paragraphs need one."""
+    """A list or an object as itself again, since tags such as Paragraphs need one.
+
+    Ours are known by their spelling. Of a table's own cells, lists of texts or objects are taken.
+    """
     value = parsed(text)
+    is_list = isinstance(value, list) and all(isinstance(part, str | dict) for part in value)
     with contextlib.suppress(ValueError, TypeError):  # such as NaN, which JSON cannot hold
-        if is_structure(text) or cell_text(value) == text:
+        if is_list or cell_text(value) == text:
             return json.loads(json.dumps(value, allow_nan=False))
     return text
 
