@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from crowd_env.core.loss import ACCURACY, Loss
 from crowd_env.core.roster import people
 from crowd_env.labels.table import LabelTable
 from crowd_lab.benchmark.evaluation.task import Task
@@ -13,13 +15,23 @@ from crowd_policies.voi.policy import build
 
 
 def with_answers(table: LabelTable, answers: np.ndarray) -> LabelTable:
-    """`table` with other rows of items, workers and labels."""
+    """`table` with other rows of items, workers and labels. Each keeps its pair's confidence."""
     item, worker, label = np.ascontiguousarray(answers)
-    return replace(table, item=item, worker=worker, label=label)
+    confidence = None
+    if table.confidence is not None:
+        own = pd.Series(table.confidence, [table.item, table.worker, table.label])
+        confidence = (
+            own[~own.index.duplicated()].reindex(pd.MultiIndex.from_arrays(answers)).to_numpy()
+        )
+    return replace(table, item=item, worker=worker, label=label, confidence=confidence)
 
 
 def play_voi(
-    table: LabelTable, prices: np.ndarray, budgets: np.ndarray, keys: np.ndarray
+    table: LabelTable,
+    prices: np.ndarray,
+    budgets: np.ndarray,
+    keys: np.ndarray,
+    loss: Loss = ACCURACY,
 ) -> Iterator[Episodes]:
     """The episodes at each budget. A capacity limits one batch, so it does not count here."""
     no_limit, cheapest = people(table.n_workers), prices[table.worker].min()
@@ -29,6 +41,8 @@ def play_voi(
         "dataset": replace(table, roster=roster),
         "budget": float(budgets.max(initial=cheapest)),
     }
+    if not loss.is_accuracy:
+        arguments["loss"] = loss
     task = Task("CrowdMarket-v0", arguments)
     play = Rollout(task.problem, task.spec.engine(1, whole_log=True), build(task.problem).kernel)
     for budget in budgets:

@@ -77,3 +77,19 @@ def test_the_budget_for_a_target():
 def test_refusals(crowd, save, workers, arguments, message):
     labels = pilot(20)[0].query(f"worker < {workers}")
     assert message in crowd.refusal("plan", save("a.csv", labels), *arguments.split())
+
+
+def test_it_is_never_under_the_best_plain_purchase():
+    """Four judges err together, and one that costs no more is right on 0.9 of the items."""
+    item = np.arange(100)
+    truth, said = item % 2, dict.fromkeys("abcd", item % 2 ^ (item < 45))
+    said["good"] = truth ^ (item >= 90)
+    labels = pd.DataFrame(said | {"item": item}).melt("item", var_name="worker", value_name="label")
+    roster = pd.DataFrame({"worker": [*said, "dr"], "kind": ["model"] * 5 + ["expert"]})
+    roster["price"] = [0.001] * 5 + [1]
+    known = pd.DataFrame({"item": item, "truth": truth})
+    least, more = crowd_lab.plan(labels, 200, known, budget=[0.2, 4.2], roster=roster)["rows"]
+    assert (least["accuracy"], least["purchase"]) == (pytest.approx(0.9), "all from good")
+    assert least["spending"] == {"model": pytest.approx(0.2), "expert": 0}
+    assert more["accuracy"] >= 0.9 + 0.02 * 0.1 - 1e-9
+    assert all(0.75 < row["low"] < row["accuracy"] < row["high"] for row in (least, more))

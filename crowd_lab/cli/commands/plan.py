@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from crowd_lab.jobs.reading import Reading
 
 
-def _show(found: dict[str, Any], currency: str) -> None:
+def _show(found: dict[str, Any], currency: str, with_loss: bool) -> None:
     from crowd_lab.jobs.prices import money
     from crowd_lab.jobs.summary import counted
 
@@ -41,13 +41,16 @@ def _show(found: dict[str, Any], currency: str) -> None:
             f"{row['accuracy']:.1%}",
             f"{row['low']:.1%} to {row['high']:.1%}",
             *map(amount, row["spending"].values()),
+            *[f"{row['loss']:.3g} ({row['loss_low']:.3g} to {row['loss_high']:.3g})"] * with_loss,
+            row["purchase"],
         ]
         for row in found["rows"]
     ]
     kinds = [f"to {kind}s".replace("persons", "people") for kind in found["rows"][0]["spending"]]
-    print_table(["budget", "accuracy", "95% interval", *kinds], rows, text_columns=0)
+    header = ["budget", "accuracy", "95% interval", *kinds, *["loss"] * with_loss, "bought as"]
+    print_table(header, rows, text_columns=0)
     results.print(
-        f"\nFor {job} labelled afresh with crowd next --roster, from a pilot of "
+        f"\nFor {job} labelled afresh, from a pilot of "
         f"{counted(found['pilot_items'], 'item')}, scored on {found['scored_items']:,}."
     )
 
@@ -91,6 +94,6 @@ def command(
         print_warnings(found["warnings"])
         print_json({**counts(pilot), **found, "warnings": campaign.warnings + found["warnings"]})
     else:
-        _show(found, currency)
+        _show(found, currency, not source.loss.is_accuracy)
         for warning in found["warnings"]:
             results.print(warning, style="yellow")

@@ -71,7 +71,8 @@ class _Draws:
         if audit_id.fingerprint.labels != self.fingerprint.labels:
             raise InputError(
                 "This sample was drawn from other labels. Give the files and reading options "
-                "that it was drawn with, or draw a new sample from these."
+                "that it was drawn with, or draw a new sample from these. If they have since been "
+                "read with spellings joined, give each spelling as a --class."
             )
         if audit_id.fingerprint.gold != self.fingerprint.gold:
             raise InputError(

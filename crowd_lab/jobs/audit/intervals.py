@@ -118,7 +118,7 @@ def sampled_rating(
 
     The urn's extreme residual would span the scale, and make a small group's interval wider than
     its sample's own. So this is Student's interval, with one more residual of the scale's
-    variance, and shifted for skewness (Johnson 1978).
+    variance, and shifted for skewness.
     """
     n_items, n_checked, ends = len(predictions), len(sampled), (scale.min(), scale.max())
     found = np.array([np.delete(predictions, sampled).sum(), -np.inf, np.inf])
@@ -137,7 +137,7 @@ def sampled_rating(
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:
-    """Of two independent estimates, from the two sides of their intervals (Newcombe 1998)."""
+    """Of two independent estimates, from the two sides of their intervals."""
     gap = first.estimate - second.estimate
     below = math.hypot(first.estimate - first.low, second.high - second.estimate)
     above = math.hypot(first.high - first.estimate, second.estimate - second.low)

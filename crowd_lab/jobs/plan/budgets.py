@@ -14,7 +14,7 @@ from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing
 from crowd_env.models.annotators.fit_crowd import fit_crowd
 from crowd_lab.jobs.exports import Exports
-from crowd_lab.jobs.plan.forecast import POOL_ANSWERS, forecast
+from crowd_lab.jobs.plan.forecast import POOL_ANSWERS, forecast, worst_loss
 from crowd_lab.jobs.prices import priced_roster
 
 MOST_LABELS = 15  # for an item, beside an expert's, at the largest default budget
@@ -98,11 +98,17 @@ def plan_job(
     played = shown
     if target is not None or not len(shown):
         played = np.union1d(shown, _default_budgets(roster, n_items))
-    curve, scored = forecast(pilot, n_items, played / n_items, seed, advance)
+    curve, scored = forecast(pilot, n_items, played / n_items, seed, source.loss, advance)
+    losses = worst_loss(source.loss) * (1 - np.array([curve.score, curve.high, curve.low])[..., 1])
+    accuracy, low, high = (own[:, 0] for own in curve[:3])
     rows = [
         {
             "budget": float(played[n]),
-            **{name: float(getattr(curve, name)[n]) for name in ("accuracy", "low", "high")},
+            "accuracy": float(accuracy[n]),
+            "low": float(low[n]),
+            "high": float(high[n]),
+            **dict(zip(("loss", "loss_low", "loss_high"), losses[:, n].tolist())),
+            "purchase": curve.purchase[n],
             "spending": {
                 KINDS[k]: round(float(curve.spending[n, k]) * n_items, 6)
                 for k in np.unique(roster.kind[is_open])
@@ -112,7 +118,7 @@ def plan_job(
     ]
     needed = {
         key: None if target is None else _budget_for(target, played, values)
-        for key, values in (("needed_budget", curve.accuracy), ("safe_budget", curve.low))
+        for key, values in (("needed_budget", accuracy), ("safe_budget", low))
     }
     return {
         "n_items": n_items,
@@ -123,7 +129,7 @@ def plan_job(
         "target": target,
         **needed,
         "largest_budget": float(played[-1]),
-        "best_accuracy": float(curve.accuracy[-1]),
+        "best_accuracy": float(accuracy[-1]),
         "rows": rows,
         "warnings": warnings + [UPPER_ESTIMATE] * (not scored),
     }

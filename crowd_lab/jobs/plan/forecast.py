@@ -8,13 +8,15 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from crowd_env.aggregation import auto
-from crowd_env.aggregation.base import Answers, accuracy
+from crowd_env.aggregation.base import Answers
+from crowd_env.core.loss import Loss
 from crowd_env.core.roster import EXPERT, KINDS, PERSON, POOL, people
 from crowd_env.labels.table import LabelTable
 from crowd_env.models.annotators.fit_crowd import evidence, fit_crowd
 from crowd_env.models.annotators.storage import FittedCrowd
 from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
 from crowd_lab.jobs.market import bought, play_voi, with_answers
+from crowd_lab.jobs.plan.plain import mean_gains, plain_purchases
 
 RESAMPLES = 6  # of the pilot's items, each with its own fit and simulation
 PILOT_ITEMS = 1000  # the most that are used
@@ -27,18 +29,31 @@ MOST_PARTS = 20  # into which a simulated job is split, to match the pilot's siz
 
 
 class Curve(NamedTuple):
-    """One entry for each budget."""
+    """A row for each budget. Scores have two columns: the accuracy, and 1 less the loss as a
+    share of `worst_loss`."""
 
-    accuracy: np.ndarray
+    score: np.ndarray
     low: np.ndarray
     high: np.ndarray
     spending: np.ndarray
     """By kind of worker, for an item."""
+    purchase: list[str]
+
+
+def worst_loss(loss: Loss) -> float:
+    """The most that a mean loss can be."""
+    return float(loss.matrix.max(initial=0)) or 1.0
+
+
+def _gains(table: LabelTable, loss: Loss) -> np.ndarray:
+    """What a label adds to each of the two scores, by true class and label."""
+    shares = np.bincount(np.asarray(table.truth), minlength=table.n_classes) / table.n_items
+    return np.array([np.eye(table.n_classes), 1 - loss.costs(shares) / worst_loss(loss)])
 
 
 def _log_odds(right: np.ndarray, n_items: int) -> np.ndarray:
     """With half an item more on either side (Haldane's correction), so that they are finite."""
-    return special.logit((right * n_items + 0.5) / (n_items + 1))
+    return special.logit((right.clip(0, 1) * n_items + 0.5) / (n_items + 1))
 
 
 def _items(table: LabelTable, items: np.ndarray) -> LabelTable:
@@ -56,6 +71,7 @@ def _items(table: LabelTable, items: np.ndarray) -> LabelTable:
         table.worker_ids,
         table.classes,
         roster=table.roster,
+        confidence=None if table.confidence is None else table.confidence[rows],
         **{name: values[items] for name, values in own.items() if values is not None},
     )
 
@@ -112,38 +128,65 @@ def _prices(table: LabelTable) -> np.ndarray:
     return (table.roster or people(table.n_workers)).price
 
 
-def _final_accuracy(table: LabelTable, answers: np.ndarray) -> float:
-    """Under `auto`, compiled, since there are hundreds of fits."""
+def _final_scores(table: LabelTable, answers: np.ndarray, loss: Loss) -> np.ndarray:
+    """Under `auto`, compiled, since there are hundreds of fits. Ties are broken at random."""
     (item, worker, label), no_gold = answers, np.full(table.n_items, -1, np.int32)
     sizes = table.n_items, table.n_workers, table.n_classes
     fit = auto.fit(Answers(item, worker, label, *sizes, no_gold, table.roster, table.predictions))
-    return accuracy(fit.probabilities, np.asarray(table.truth))
+    return mean_gains(-loss.risks(fit.probabilities), _gains(table, loss), table).mean(axis=0)
 
 
-def _replayed(table: LabelTable, budgets: np.ndarray, seed: int) -> np.ndarray:
-    """The accuracy of `voi` on real answers, at each budget for an item."""
-    runs = play_voi(table, _prices(table), budgets * table.n_items, evaluation_keys(seed, REPLAYS))
-    return np.mean([[_final_accuracy(table, own) for own in bought(run)] for run in runs], axis=1)
+def _replayed(table: LabelTable, budgets: np.ndarray, seed: int, loss: Loss) -> np.ndarray:
+    """The scores of `voi` on real answers, at each budget for an item."""
+    keys = evaluation_keys(seed, REPLAYS)
+    runs = play_voi(table, _prices(table), budgets * table.n_items, keys, loss)
+    return np.mean([[_final_scores(table, own, loss) for own in bought(run)] for run in runs], 1)
 
 
-def _simulated(table: LabelTable, budgets: np.ndarray, key: np.ndarray) -> np.ndarray:
-    """For each budget for an item: the accuracy, then the spending on an item by kind."""
+def _simulated(table: LabelTable, budgets: np.ndarray, key: np.ndarray, loss: Loss) -> np.ndarray:
+    """For each budget for an item: the scores, then the spending on an item by kind."""
     prices, kind, rows = _prices(table), (table.roster or people(0)).kind, []
-    for played in play_voi(table, prices, budgets * table.n_items, key):
+    for played in play_voi(table, prices, budgets * table.n_items, key, loss):
         (answers,) = bought(played)
         workers = answers[1]
         spent = np.bincount(kind[workers], prices[workers], len(KINDS)) / table.n_items
-        rows.append([_final_accuracy(table, answers), *spent])
+        rows.append([*_final_scores(table, answers, loss), *spent])
     return np.array(rows)
 
 
-def _at_pilot_size(
-    job: LabelTable, n_parts: int, asked: np.ndarray, budgets: np.ndarray, key: np.ndarray
-) -> np.ndarray:
-    """The accuracy on the same simulated items, as smaller jobs for the `asked` workers alone."""
+def _at_pilot_size(job: LabelTable, n_parts: int, asked: np.ndarray) -> list[LabelTable]:
+    """The same simulated items, as smaller jobs for the `asked` workers alone."""
     job = with_answers(job, np.stack([job.item, job.worker, job.label])[:, asked[job.worker]])
-    parts = np.array_split(np.arange(job.n_items), n_parts)
-    return np.mean([_simulated(_items(job, part), budgets, key)[:, 0] for part in parts], axis=0)
+    return [_items(job, part) for part in np.array_split(np.arange(job.n_items), n_parts)]
+
+
+def _telling_items(table: LabelTable, loss: Loss) -> np.ndarray:
+    """On how many items each score rests. A balanced loss rests mostly on the rare classes'."""
+    sizes = np.unique(np.asarray(table.truth), return_counts=True)[1]
+    return np.array(
+        [table.n_items, len(sizes) ** 2 / (1 / sizes).sum() if loss.balanced else table.n_items]
+    )
+
+
+def _above_plain(curve: Curve, real: LabelTable, budgets: np.ndarray, loss: Loss) -> None:
+    """Raise `curve` to the best plain purchase at each budget, and its interval with it."""
+    roster, size = real.roster or people(real.n_workers), _telling_items(real, loss)
+    for n, found in enumerate(plain_purchases(real, roster, _gains(real, loss), budgets)):
+        if not found:
+            continue
+        best = max(found, key=lambda own: (round(own.scores[1], 9), -own.spending.sum()))
+        right, wrong = size * best.scores.clip(0, 1) + 0.5, size * (1 - best.scores).clip(0) + 0.5
+        # The best of many owes something to luck, so its low end allows for their number.
+        low, high = stats.beta.ppf([[0.025 / len(found)], [0.975]], right, wrong)
+        if best.scores[1] > curve.score[n, 1]:
+            curve.score[n], curve.spending[n] = best.scores, best.spending
+            curve.low[n], curve.high[n] = (
+                np.minimum(low, best.scores),
+                np.maximum(high, best.scores),
+            )
+            curve.purchase[n] = best.name
+        chosen_by = slice(0 if loss.is_accuracy else 1, None)
+        curve.low[n, chosen_by] = np.clip(low, curve.low[n], curve.score[n])[chosen_by]
 
 
 def _affordable_items(crowd: FittedCrowd, budgets: np.ndarray) -> int:
@@ -161,6 +204,7 @@ def forecast(
     n_items: int,
     budgets: np.ndarray,
     seed: int,
+    loss: Loss,
     advance: Callable[[float], None],
 ) -> tuple[Curve, int]:
     """The curve at rising `budgets` for an item, and the items with a truth that anchor it.
@@ -175,27 +219,29 @@ def forecast(
             known = known if given is None else 2 * (given >= 0) + known / 2
         pilot = _items(pilot, np.lexsort((rng.random(len(votes)), ~votes, -known))[:PILOT_ITEMS])
     crowds, real = [_refitted(pilot, rng) for _ in keys], _replayable(pilot)
-    size, anchor, variance = min(n_items, _affordable_items(crowds[0], budgets)), 0.0 * budgets, 0.0
+    size = min(n_items, _affordable_items(crowds[0], budgets))
+    anchor, variance = np.zeros((2, len(budgets), 2))
     if real is not None:
         # Past what the pilot bought, the correction stays as it is there.
         spent = _prices(real)[real.worker].sum() / real.n_items
         within, row = np.unique(np.minimum(budgets, spent), return_inverse=True)
-        anchor = _log_odds(_replayed(real, within, seed), real.n_items)[row]
-        variance = 1 / (real.n_items * special.expit(anchor) * special.expit(-anchor))
+        anchor = _log_odds(_replayed(real, within, seed, loss), real.n_items)[row]
+        variance = 1 / (_telling_items(real, loss) * special.expit(anchor) * special.expit(-anchor))
     odds, spending = [], []
     for crowd, key in zip(crowds, keys[:, None]):
         job = _all_answers(crowd, size, rng)
-        found = _simulated(job, budgets, key)
-        odds.append(anchor + _log_odds(found[:, 0], size))
-        spending.append(found[:, 1:])
+        found = _simulated(job, budgets, key, loss)
+        odds.append(anchor + _log_odds(found[:, :2], size))
+        spending.append(found[:, 2:])
         if real is not None:
             asked = np.repeat(np.bincount(real.worker, minlength=real.n_workers) > 0, crowd.copies)
             n_parts = int(np.clip(round(size / real.n_items), 1, MOST_PARTS))
             same = np.isin(within, budgets) & (n_parts == 1) & asked.all()  # as was just played
-            small = found[np.searchsorted(budgets, within), 0]
+            small = found[np.searchsorted(budgets, within), :2]
             if not same.all():
-                asked |= ~asked.any()
-                small[~same] = _at_pilot_size(job, n_parts, asked, within[~same], key)
+                parts = _at_pilot_size(job, n_parts, asked | ~asked.any())
+                played = [_simulated(part, within[~same], key, loss) for part in parts]
+                small[~same] = np.mean(played, axis=0)[:, :2]
             odds[-1] -= _log_odds(small, size)[row]
         advance(1 / RESAMPLES)
     centre = np.median(odds, axis=0)
@@ -204,9 +250,11 @@ def forecast(
     spread = stats.t.ppf(0.975, RESAMPLES - 1) * np.std(odds, axis=0, ddof=1)
     half = np.hypot(stats.norm.ppf(0.975) * np.sqrt(variance), spread)
     # More money is taken never to hurt. The interval holds the smoothed curve and the rough one.
-    rising = optimize.isotonic_regression(special.expit(centre)).x
+    rising = np.transpose([optimize.isotonic_regression(own).x for own in special.expit(centre).T])
     ends = special.expit([centre - half, centre + half])
-    curve = Curve(
-        rising, np.minimum(ends[0], rising), np.maximum(ends[1], rising), np.mean(spending, 0)
-    )
-    return curve, 0 if real is None else real.n_items
+    low, high = np.minimum(ends[0], rising), np.maximum(ends[1], rising)
+    curve = Curve(rising, low, high, np.mean(spending, 0), ["crowd next"] * len(budgets))
+    if real is None:
+        return curve, 0
+    _above_plain(curve, real, budgets, loss)
+    return curve, real.n_items
