@@ -6,6 +6,7 @@ import os
 import pkgutil
 import sys
 import threading
+import warnings
 from concurrent.futures import Future, wait
 from typing import Annotated
 
@@ -36,13 +37,19 @@ def _root(
         print(context.get_help())
 
 
+def _show_warning(message: object, *_: object, **__: object) -> None:
+    notes.print(f"Warning: {message}", style="yellow")
+
+
 def run(arguments: list[str] | None = None) -> int:
     """Run a command line and return its exit status. A user's mistake is one line, and 2.
 
     Without `arguments` Typer reads `sys.argv`, and on Windows expands its wildcards.
     """
     try:
-        return app(arguments, prog_name="crowd", standalone_mode=False) or 0
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return app(arguments, prog_name="crowd", standalone_mode=False) or 0
     except (InputError, OSError) as error:
         message = str(error)
     except MemoryError:

@@ -1,6 +1,6 @@
 """The labels that a command works on, read from exports. `job/source.py` has those of a job."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -22,8 +22,8 @@ from crowd_lab.jobs.id_types import as_given
 class Findings(NamedTuple):
     summary: dict[str, Any]
     warnings: list[str]
-    labels: Callable[[], pd.DataFrame]
-    """The items' table, in which a checked item has the checker's label."""
+    labels: pd.DataFrame
+    """The labels that were scored, with the checker's for each checked item."""
 
 
 class Exports:
@@ -88,5 +88,5 @@ class Exports:
         return Findings(
             {"aggregator": aggregator, **found.summary(groups)},
             found.warnings(),
-            lambda: self.item_table(found.corrected(result.to_frame())),
+            self.item_table(found.corrected(result.to_frame())),
         )

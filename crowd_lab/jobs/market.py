@@ -9,8 +9,8 @@ import pandas as pd
 from crowd_env.core.loss import ACCURACY, Loss
 from crowd_env.core.roster import people
 from crowd_env.labels.table import LabelTable
-from crowd_lab.benchmark.evaluation.task import Task
 from crowd_policies.runtime.rollout import Episodes, Rollout
+from crowd_policies.runtime.task import Task
 from crowd_policies.voi.policy import build
 
 
@@ -39,18 +39,12 @@ def play_voi(
     budgets = np.clip(budgets, cheapest, prices[table.worker].sum() + cheapest)
     arguments = {
         "dataset": replace(table, roster=roster),
+        "loss": loss,
         "budget": float(budgets.max(initial=cheapest)),
     }
-    if not loss.is_accuracy:
-        arguments["loss"] = loss
     task = Task("CrowdMarket-v0", arguments)
     play = Rollout(task.problem, task.spec.engine(1, whole_log=True), build(task.problem).kernel)
     for budget in budgets:
         played = task.blank(len(keys), with_history=True)
         play(keys, played, task.problem.ticks(budget))
         yield played
-
-
-def bought(played: Episodes) -> list[np.ndarray]:
-    """Each episode's items, workers and labels, in the order of their purchase."""
-    return [history[:, :count] for history, count in zip(played.history, played.labels)]

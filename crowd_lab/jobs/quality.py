@@ -196,7 +196,7 @@ def _job(status: dict[str, Any]) -> dict[str, Any]:
         "money": money_line(status),
         "spending": Rows(["worker", "kind", "answers", "spent"], rows),
         "certificate": certificate_line(status),
-        "audit": audit and wording.headline(audit),
+        "audit": audit and wording.recalled(audit),
         "audit_tables": wording.tables(audit) if audit else [],
         "unlabelled": status["items"] - status["labelled"],
     }

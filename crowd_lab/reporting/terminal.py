@@ -58,7 +58,8 @@ def _progress_lines(task: Task) -> Iterator[None]:
 
     def report() -> None:
         while not finished.wait(PROGRESS_INTERVAL):
-            notes.print(f"{task.description}: {int(task.percentage)}% after {task.elapsed:.0f} s")
+            if share := int(task.percentage):  # until then, the compiler says what it is doing
+                notes.print(f"{task.description}: {share}% after {task.elapsed:.0f} s")
 
     thread = threading.Thread(target=report, daemon=True)
     thread.start()

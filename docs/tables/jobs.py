@@ -80,10 +80,10 @@ def certificate(names: list[str] = JUDGES, runs: int = RUNS) -> str:
         rows.append([name, *sizes, f"{unseen:.3f} ± {error:.3f}", *map("{:.1%}".format, shares)])
     header = ["Set", "Items", "Judges", "Never seen by the expert", "Labels wrong", "Fails"]
     caption = (
-        f"The mean of {runs} jobs, ± its standard error, on at most 2,500 of a set's items. Failures "
-        f"are of {DRAWS} further draws from each job's frozen order, with a standard error of "
-        f"{100 * np.sqrt(0.05 * 0.95 / runs / DRAWS):.1f} points. A random order stands for a "
-        "useless confidence, and the reverse for one that lies."
+        f"The mean of {runs} jobs, ± its standard error, on at most 2,500 of a set's items. "
+        f"Failures are of {DRAWS} further draws from each job's frozen order, with a standard "
+        f"error of {100 * np.sqrt(0.05 * 0.95 / runs / DRAWS):.1f} points. A random order stands "
+        "for a useless confidence, and the reverse for one that lies."
     )
     return table([*header, "In a random order", "Reversed"], rows, caption)
 
@@ -143,12 +143,17 @@ def systems() -> str:
     half, rows = np.array(alone), []
     for name, found, value, plain in [
         ("A system's mean", ours, real, half),
-        ("A difference", gaps, real[first] - real[second], np.hypot(half[:, first], half[:, second])),
+        (
+            "A difference",
+            gaps,
+            real[first] - real[second],
+            np.hypot(half[:, first], half[:, second]),
+        ),
     ]:
         _, low, high = np.moveaxis(found, 2, 0)
         covered = ((low <= value) & (value <= high)).mean(axis=0)
         widths = (f"{own.mean():.3f}" for own in (high - low, 2 * plain))
         rows.append([name, f"{covered.mean():.1%}", f"{covered.min():.1%}", *widths])
     header = ["Interval of", "Coverage", "The lowest", "Width", "From the sample alone"]
-    caption = f"{DRAWS} samples of 640 items. One system's or pair's coverage has a standard error of 1 point."
+    caption = f"{DRAWS} samples of 640 items. Each one's coverage has a standard error of 1 point."
     return table(header, rows, caption)

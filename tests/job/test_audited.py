@@ -61,7 +61,10 @@ def test_the_report_has_the_money_the_audit_and_the_items_text(world, job, crowd
     assert pd.read_csv("labels.csv").checked.count() == 30
     assert crowd("aggregate", "job", "--report", "report.html").status == 0
     page = browser(Path("report.html").absolute())
-    assert shown.out.splitlines()[0] in page.text
+    assert (
+        f"the last audit was drawn, {job.status()['audit']['accuracy']['estimate']:.1%}"
+        in page.text
+    )
     assert "Spent 0.06 on 60 answers. 49.94 is left of the budget of 50.00." in page.text
     assert "<b>old</b> less new" in page.text
     assert ["gpt", "model", "60", "0.06"] in page.tables[0]

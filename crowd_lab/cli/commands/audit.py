@@ -103,8 +103,8 @@ def command(
     found = source.audit(checked or [], aggregator, extra_class or [], by)
     print_warnings(found.warnings)
     if output:
-        write_table(found.labels().round({"confidence": 4}), output)
-        notes.print(f"{output} has the labels. A checked item's is the checker's.")
+        write_table(found.labels.round({"confidence": 4}), output)
+        notes.print(f"{output} has the labels that were scored, with the checker's corrections.")
     if as_json:
         warnings = campaign.warnings + found.warnings
         print_json({**counts(table), **found.summary, "warnings": warnings})

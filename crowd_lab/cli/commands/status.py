@@ -4,7 +4,7 @@ from typing import Any
 
 from crowd_lab.cli.options import Folder, Json
 from crowd_lab.jobs import options
-from crowd_lab.jobs.audit.wording import headline
+from crowd_lab.jobs.audit.wording import recalled
 from crowd_lab.jobs.job.ledger import check_ledger, opened
 from crowd_lab.jobs.job.status import certificate_line, money_line, status
 from crowd_lab.jobs.prices import money
@@ -28,7 +28,7 @@ def show(found: dict[str, Any], currency: str, by_worker: bool = True) -> None:
         results.print()
         print_table(["worker", "kind", "answers", "spent"], rows, text_columns=2)
         results.print()
-    audit = found["audit"] and f"At the last audit, {headline(found['audit'])}"
+    audit = found["audit"] and recalled(found["audit"])
     for line in filter(None, [certificate_line(found), audit, found["next"]]):
         results.print(line)
 

@@ -28,6 +28,15 @@ def headline(summary: dict[str, Any]) -> str:
     )
 
 
+def recalled(summary: dict[str, Any]) -> str:
+    """Of a job's audit, after which its labels have moved on."""
+    accuracy = _cell(summary["accuracy"])
+    return (
+        f"When the last audit was drawn, {accuracy} of the labels were right, by "
+        f"{summary['checked']:,} checks, which have since corrected and informed the labels."
+    )
+
+
 def _groups(summary: dict[str, Any]) -> Table:
     last, groups = list(summary["shares"])[-1], summary["groups"]
     header = [summary["by"], "checked", "accuracy"]

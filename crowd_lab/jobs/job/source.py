@@ -184,9 +184,7 @@ class JobLabels(Exports):
             ledger["audit"] = summary = {"aggregator": used, **found.summary(groups)}
             note_progress(ledger)
 
-        def labels() -> pd.DataFrame:
-            now = JobLabels(self.folder)
-            checks = pd.Series(now._checks, dtype=object).reindex(now.kept).to_numpy()
-            return now.item_table(now.aggregate("auto").to_frame().assign(checked=checks))
-
-        return Findings(summary, found.warnings(), labels)
+        votes = np.bincount(self.campaign.table.item, minlength=items[-1] + 1)[items]
+        columns = {"label": table.classes[stored["label"]], "confidence": np.nan, "votes": votes}
+        labels = found.corrected(pd.DataFrame({"item": table.item_ids, **columns}))
+        return Findings(summary, found.warnings(), with_inputs(labels, table.inputs))

@@ -15,7 +15,7 @@ from crowd_env.labels.table import LabelTable
 from crowd_env.models.annotators.fit_crowd import evidence, fit_crowd
 from crowd_env.models.annotators.storage import FittedCrowd
 from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
-from crowd_lab.jobs.market import bought, play_voi, with_answers
+from crowd_lab.jobs.market import play_voi, with_answers
 from crowd_lab.jobs.plan.plain import mean_gains, plain_purchases
 
 RESAMPLES = 6  # of the pilot's items, each with its own fit and simulation
@@ -140,14 +140,14 @@ def _replayed(table: LabelTable, budgets: np.ndarray, seed: int, loss: Loss) -> 
     """The scores of `voi` on real answers, at each budget for an item."""
     keys = evaluation_keys(seed, REPLAYS)
     runs = play_voi(table, _prices(table), budgets * table.n_items, keys, loss)
-    return np.mean([[_final_scores(table, own, loss) for own in bought(run)] for run in runs], 1)
+    return np.mean([[_final_scores(table, own, loss) for own in run.answers()] for run in runs], 1)
 
 
 def _simulated(table: LabelTable, budgets: np.ndarray, key: np.ndarray, loss: Loss) -> np.ndarray:
     """For each budget for an item: the scores, then the spending on an item by kind."""
     prices, kind, rows = _prices(table), (table.roster or people(0)).kind, []
     for played in play_voi(table, prices, budgets * table.n_items, key, loss):
-        (answers,) = bought(played)
+        (answers,) = played.answers()
         workers = answers[1]
         spent = np.bincount(kind[workers], prices[workers], len(KINDS)) / table.n_items
         rows.append([*_final_scores(table, answers, loss), *spent])

@@ -15,14 +15,14 @@ from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing
 from crowd_env.labels.table import LabelTable
 from crowd_lab.benchmark.evaluation.policy_specs import policy_spec
-from crowd_lab.benchmark.evaluation.runners import runner
-from crowd_lab.benchmark.evaluation.samples import Sample
 from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
-from crowd_lab.benchmark.evaluation.task import Task
 from crowd_lab.jobs.aggregate.answers import scoring_truth
-from crowd_lab.jobs.market import bought, play_voi, with_answers
+from crowd_lab.jobs.market import play_voi, with_answers
 from crowd_lab.jobs.prices import worker_prices
 from crowd_lab.jobs.savings.findings import Savings
+from crowd_policies.runtime.play import runner
+from crowd_policies.runtime.samples import Sample
+from crowd_policies.runtime.task import Task
 
 POLICIES = ("uniform", "tiebreak", "okg", "least-sure", "voi")
 STEPS = 20  # shares at which a replay is scored
@@ -148,7 +148,7 @@ def _purchases(
     """
     if pick_workers and policy == "voi":
         for step, played in enumerate(play_voi(table, prices, budgets, keys)):
-            for episode, order in enumerate(bought(played)):
+            for episode, order in enumerate(played.answers()):
                 yield step, episode, order
         return
     binary = "WorkerReliability-v0" if pick_workers else "KCoin-v0"
@@ -167,4 +167,4 @@ def _orders(task: Task, policy: str, keys: np.ndarray) -> Iterator[np.ndarray]:
     for key in keys:
         played = task.blank(1, with_history=True)
         play(np.array([key]), played)
-        yield played.history[0, :, : played.labels[0]]
+        yield played.answers()[0]

@@ -1,0 +1,9 @@
+from .benchmark.evaluation.scoring import evaluate as evaluate
+from .jobs.api import aggregate as aggregate
+from .jobs.api import audit as audit
+from .jobs.api import audit_sample as audit_sample
+from .jobs.api import next_batch as next_batch
+from .jobs.api import plan as plan
+from .jobs.api import rate_workers as rate_workers
+from .jobs.api import savings as savings
+from .jobs.job.api import Job as Job
