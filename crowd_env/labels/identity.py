@@ -71,12 +71,22 @@ def _check_row_numbers(exports: Sequence[Export]) -> None:
         if (
             len(first.tasks) != len(other.tasks)
             or other.rows["worker"].isin(workers).any()
-            or (common and not any(_inputs(first, [n]) == _inputs(other, [n]) for n in common))
+            or (_identify(first, common) and not _identify(first, _equal_inputs(first, other)))
         ):
             raise InputError(
                 f"{first.source} and {other.source} have no column of item ids, and their rows may "
                 "be different items. Name a column that identifies an item with --item-col."
             )
+
+
+def _equal_inputs(first: Export, other: Export) -> list[str]:
+    """The columns that are the same in both, row by row."""
+    common = sorted(_columns(first) & _columns(other))
+    return [name for name in common if _inputs(first, [name]) == _inputs(other, [name])]
+
+
+def _identify(export: Export, columns: list[str]) -> bool:
+    return len(set(_inputs(export, columns))) >= NEARLY_ALL * len(export.tasks)
 
 
 def _without_changed_inputs(exports: Sequence[Export]) -> list[Export]:
@@ -97,9 +107,9 @@ def _without_changed_inputs(exports: Sequence[Export]) -> list[Export]:
         pair = keyed[earlier.most_common(1)[0][0]], export
         common = ids.intersection(pair[0].tasks.index.drop_duplicates(keep=False))
         old, new = (replace(export, tasks=export.tasks.loc[common]) for export in pair)
-        same = [n for n in _columns(old) & _columns(new) if _inputs(old, [n]) == _inputs(new, [n])]
+        same = _equal_inputs(old, new)
         differing = (_columns(old) | _columns(new)) - set(same)
-        if differing and len(set(_inputs(old, same))) >= NEARLY_ALL * len(common):
+        if differing and _identify(old, same):
             before, after = (_answers(export, common) for export in pair)
             if len(before & after) >= NEARLY_ALL * min(len(before), len(after)) > 0:
                 changed |= differing

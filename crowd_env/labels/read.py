@@ -12,7 +12,7 @@ import pandas as pd
 from crowd_env.core.roster import POOL
 from crowd_env.errors import InputError
 from crowd_env.labels.aliases import with_one_name_each
-from crowd_env.labels.campaign import Campaign, combine
+from crowd_env.labels.campaign import UNUSED, Campaign, combine
 from crowd_env.labels.columns import listing
 from crowd_env.labels.items import read_answers
 from crowd_env.labels.known import with_answers
@@ -99,10 +99,12 @@ def read_campaign(
     if choices.worker_from_file and choices.worker_col is not None:
         raise InputError("Give --worker-col or --worker-from-file, not both.")
     given = as_list(sources)
-    exports: list[Export] = []
+    exports, alone = list[Export](), len(given) == 1
     for source, name in zip(given, _worker_names(given)):
         is_table = isinstance(source, LabelTable)
-        exports += [_table_export(source)] if is_table else read_exports(source, choices, name)
+        exports += (
+            [_table_export(source)] if is_table else read_exports(source, choices, name, alone)
+        )
     if items is not None:
         rows = pd.DataFrame({"task": np.empty(0, np.int32), "worker": "", "label": ""})
         exports.insert(0, Export("item list", rows, items.set_index("item"), own_ids=True))
@@ -120,7 +122,15 @@ def read_campaign(
     pools = [] if listed is None else listed.index[listed["kind"] == POOL].tolist()
     exports, renamed = with_one_name_each(exports, listed, excluded)
     excluded = [renamed.get(name, name) for name in excluded]
-    campaign = combine(exports, excluded, pools, choices.classes)
+    classes, own = choices.classes, None
+    if classes is None and isinstance(sources, LabelTable):  # whose classes are settled
+        classes, own = [name for name in _text(sources.classes) if name.strip()], sources.stray
+    campaign = combine(exports, excluded, pools, classes)
+    if classes is not choices.classes:
+        campaign.warnings[:] = [text for text in campaign.warnings if not text.startswith(UNUSED)]
+    if own is not None and classes is not None:
+        stray = own[match_classes(campaign.table.classes, classes)]
+        campaign = replace(campaign, table=replace(campaign.table, stray=stray))
     unlisted = campaign.table.worker_ids.tolist()
     if truth is None and isinstance(sources, LabelTable) and sources.truth is not None:
         truth = pd.DataFrame({"item": sources.item_ids, "truth": _names(sources, sources.truth)})
@@ -139,19 +149,9 @@ def read_campaign(
     if predictions is not None:
         table = with_predictions(table, predictions, choices.items)
     warnings = campaign.warnings + table_warnings(table)
-    if isinstance(sources, LabelTable) and choices.classes is None:
-        table = _with_own_strays(table, sources)
-    elif choices.classes is None:
+    if classes is None:
         table = with_strays(table, warnings)
     return replace(campaign, table=table, warnings=warnings, renamed=renamed, unlisted=unlisted)
-
-
-def _with_own_strays(table: LabelTable, source: LabelTable) -> LabelTable:
-    """A table that is read again has the strays that it had, and no others."""
-    if source.stray is None:
-        return table
-    own = match_classes(table.classes, _text(source.classes).tolist())
-    return replace(table, stray=np.append(source.stray, 0)[own])
 
 
 def _worker_names(sources: Sequence[Any]) -> list[str]:
@@ -190,11 +190,11 @@ def _with_file(
         return campaign
     answers = read_answers(source, choices.items)
     if choices.classes is not None and (other := match_classes(answers, choices.classes) < 0).any():
-        campaign.warnings.append(
-            f"{other.sum():,} answers of --{field} are not among --class, and are left out: "
-            f"{listing(answers[other].unique(), 6)}."
-        )
-        answers = answers if other.all() else answers[~other]  # which is then refused
+        strange = f"--{field} has answers outside --class: {listing(answers[other].unique(), 6)}."
+        if other.all():
+            raise InputError(f"{strange} Use the same names.")
+        campaign.warnings.append(f"{strange} Those {other.sum():,} are left out.")
+        answers = answers[~other]
     with reading(source):
         table = with_answers(campaign.table, field, answers)
     unused = answers.index.difference(table.item_ids[np.unique(table.item)])

@@ -52,7 +52,9 @@ def test_declared_classes(read):
     found = read(frame, classes=["a", "A", "b", "c"])
     assert found.said == ["0 u a", "0 v A", "0 w b", "1 u b"]
     assert found.dropped == {"empty": 1, "other_answer": 1}
-    assert list(found.table.classes) == ["A", "a", "b", "c"]
+    again = read_campaign(found.table, Choices())
+    assert list(found.table.classes) == list(again.table.classes) == ["A", "a", "b", "c"]
+    assert again.warnings == []
     assert (
         "class 'c', which classes names. The answers that are left out are 'oops'" in found.warnings
     )

@@ -139,6 +139,14 @@ def test_a_sheet_for_each_worker(read, tmp_path):
         read(tmp_path / "a.xlsx")
 
 
+def test_a_workbook_for_each_worker_with_a_sheet_for_each_batch(read, tmp_path):
+    for name in GRID:
+        with pd.ExcelWriter(tmp_path / f"{name}.xlsx") as book:
+            for title, rows in {"May": slice(2), "June": slice(2, 3)}.items():
+                GRID[name][rows].rename("label").to_excel(book, sheet_name=title)
+    assert read([tmp_path / "u.xlsx", tmp_path / "v.xlsx"], worker_from_file=True).said == SAID
+
+
 def test_rows_are_numbered_where_nothing_names_the_items(read, save):
     said = [row[1:] for row in SAID]
     assert read(save("a.csv", "Pets\n\n" + GRID.to_csv(index=False)), wide="*").said == said
@@ -166,8 +174,13 @@ def test_several_questions_are_not_repeats(read, item, label):
 
 
 def test_a_question_that_is_the_item_may_be_answered_again(read):
-    frame = pd.concat([LONG, LONG]).rename(columns={"item": "question"}).assign(time=range(12))
-    assert read(frame).dropped == {"repeated": 6}
+    frame = pd.concat([LONG, LONG]).rename(columns={"item": "question"})
+    assert read(frame.assign(time=range(12), run=[1] * 6 + [2] * 6)).dropped == {"repeated": 6}
+
+
+def test_questions_that_different_workers_answer_are_warned_of(read):
+    frame = LONG.assign(aspect=["pet"] * 3 + ["size"] * 3)
+    assert "several questions under 'aspect'" in read(frame).warnings
 
 
 @pytest.mark.parametrize(

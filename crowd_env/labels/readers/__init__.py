@@ -36,11 +36,12 @@ from crowd_env.labels.sheet import Source, read_sheets, reading
 PLATFORMS = (mturk, toloka, appen, prodigy, prolific, argilla, labelstudio_flat)
 
 
-def read_exports(source: Source, choices: Choices, worker: str = "") -> list[Export]:
+def read_exports(source: Source, choices: Choices, worker: str, alone: bool) -> list[Export]:
     """One file or frame, in whichever format its columns show.
 
     `worker` is its name as a worker, for `choices.worker_from_file`. A workbook may then have a
-    sheet for each worker, and so several exports.
+    sheet for each worker, and so several exports. Unless it is read `alone`, sheets that share no
+    item are one worker's batches.
     """
     name = "The table" if isinstance(source, pd.DataFrame) else str(source)
     with reading(source):
@@ -48,7 +49,10 @@ def read_exports(source: Source, choices: Choices, worker: str = "") -> list[Exp
     if len(found) == 1:
         return [_export(*each, choices, worker, name, source) for each in found.values()]
     places = {title: f"{name}, sheet {title}" for title in found}
-    return [_export(*found[title], choices, title, place, place) for title, place in places.items()]
+    exports = [_export(*found[title], choices, title, at, at) for title, at in places.items()]
+    if alone or not pd.concat(export.tasks[[]] for export in exports).index.is_unique:
+        return exports
+    return [replace(export, rows=export.rows.assign(worker=worker)) for export in exports]
 
 
 def _export(

@@ -57,8 +57,9 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     if (several := reason.ne("")).any():
         is_choice = picked[~several].ne("").any()  # lists that all have several are no classes
         rows = rows.assign(reason=reason) if is_choice else rows.assign(label=sheet[label])
+    notes = []
     if elsewhere is None:
-        _refuse_questions(sheet, others.columns.drop(inputs), rows, items, label)
+        notes = _check_questions(sheet, others.columns.drop(inputs), rows, items, label)
     else:
         rows["reason"] = reason.mask(elsewhere, "other_question")
         rows["label"] = rows["label"].mask(elsewhere, "")
@@ -68,6 +69,7 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
         others[[name for name in inputs if name != FILE_NAME]].iloc[first].set_axis(ids),
         own_ids=True,
         columns={"item": " + ".join(items) or ROW_NUMBER, "worker": worker, "label": label},
+        warnings=notes,
     )
 
 
@@ -87,33 +89,34 @@ def _one_question(
     return choice, [], None
 
 
-def _refuse_questions(
+def _check_questions(
     sheet: pd.DataFrame, varying: pd.Index, rows: pd.DataFrame, items: list[str], label: str
-) -> None:
-    """Refuse to read answers to several questions as a worker's repeats.
+) -> list[str]:
+    """Refuse to read a worker's answers to several questions as repeats. Warn of others' answers.
 
     `varying` has the columns that differ within an item. A column called `question` may also have
-    been taken for the item, and then one of those is.
+    been taken for the item. Then the item is one of those, with more values, but not as a time has.
     """
-    mistaken = len(items) == 1 and QUESTION.knows(items[0])
-    names = [name for name in varying if mistaken or QUESTION.knows(name)]
-    pairs = rows[["task", "worker"]]
-    repeats = pairs.duplicated().sum() if names else 0
-    for name in sorted(names if repeats else [], key=lambda n: not ITEM.knows(n)):
-        cells = sheet[name]
-        shared = QUESTION.knows(name) or 2 * cells.nunique() <= len(cells)  # unlike a time
-        if shared and 2 * pairs.assign(part=cells).duplicated().sum() < repeats:
-            parts = " ".join(f"--item-col {part!r}" for part in (*items, name))
-            alone = ""
-            if not QUESTION.knows(name):
-                name, cells, alone = items[0], sheet[items[0]], f"--item-col {name!r} "
-            first = cells[cells != ""].iloc[0].strip()
-            one = first if LABEL.knows(label) else f"{label}:{first}"
-            raise InputError(
-                f"The table has several questions under {name!r}: {listing(cells.unique(), 6)}. "
-                f"Choose one with {alone}--label-col {one!r}, or make the question part of the "
-                f"item with {parts}."
-            )
+    found = [(items, name) for name in varying if QUESTION.knows(name)]
+    if len(items) == 1 and QUESTION.knows(items[0]):
+        few, many = sheet[items[0]].nunique(), len(sheet) / 2
+        found += [([name], items[0]) for name in varying if few < sheet[name].nunique() <= many]
+    notes = []
+    repeats = rows[["task", "worker"]].duplicated().sum() if found else 0
+    for item, name in found:
+        questions = sheet[name][sheet[name] != ""].str.strip().unique()
+        one = questions[0] if LABEL.knows(label) else f"{label}:{questions[0]}"
+        flags = " ".join(f"--item-col {part!r}" for part in item)
+        message = (
+            f"The table has several questions under {name!r}: {listing(questions, 6)}. Choose one "
+            f"with {flags} --label-col {one!r}, or make it part of the item with {flags} "
+            f"--item-col {name!r}."
+        )
+        if 2 * sheet[[*item, name]].assign(_by=rows["worker"]).duplicated().sum() < repeats:
+            raise InputError(message)
+        if item == items and 1 < len(questions) <= rows["task"].max():
+            notes.append(message)
+    return notes
 
 
 def _refuse_lists(workers: pd.Series, labels: pd.Series) -> None:

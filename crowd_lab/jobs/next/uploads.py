@@ -111,23 +111,6 @@ def _earlier_uploads(path: Path) -> list[Path]:
     return found + [path] * path.is_file()
 
 
-def check_uploads(
-    table: LabelTable,
-    requests: Requests,
-    upload: Upload,
-    path: Path | None,
-    inputs: Sequence[Path | None],
-    force: bool = False,
-) -> tuple[dict[Path | None, pd.DataFrame], list[Path]]:
-    """The tasks by file, and the earlier uploads to remove. Each of those files may be replaced."""
-    files = upload_files(table, requests, upload, path)
-    earlier = [] if path is None else _earlier_uploads(path)
-    for file in dict.fromkeys([*files, *earlier]):
-        check_output(file, inputs, (upload.suffix,))
-        protect(file, "upload", table, force)
-    return files, earlier
-
-
 def write_uploads(
     table: LabelTable,
     requests: Requests,
@@ -137,7 +120,11 @@ def write_uploads(
     force: bool = False,
 ) -> dict[Path | None, int]:
     """Write the uploads in place of an earlier batch's, and count each file's tasks."""
-    files, earlier = check_uploads(table, requests, upload, path, inputs, force)
+    files = upload_files(table, requests, upload, path)
+    earlier = [] if path is None else _earlier_uploads(path)
+    for file in dict.fromkeys([*files, *earlier]):
+        check_output(file, inputs, (upload.suffix,))
+        protect(file, "upload", table, force)
     for file, rows in files.items():
         write_text(upload.text(rows), file)
     for old in earlier:
