@@ -86,7 +86,7 @@ def judged(make_world):
     return world
 
 
-@pytest.mark.filterwarnings("ignore:The labels differ")
+@pytest.mark.filterwarnings("ignore:(The labels differ|Not asked)")
 def test_rounds_of_asking_end_in_a_certificate_whose_labels_stay(judged, crowd):
     job = judged.job(max_error=0.05)
     batch = job.ask()
@@ -136,3 +136,25 @@ def test_an_item_on_which_the_expert_gave_no_class_holds_the_certificate_back(ju
         assert not job.run(functions)["certified"]
     job.tell(gold=pd.DataFrame({"item": [7], "truth": "yes"}))
     assert job.status()["certified"]
+
+
+def test_a_batch_too_small_for_the_expert_skips_no_step(judged):
+    job = judged.job(max_error=0.05)
+    job.tell(judged.all_of("gpt"))
+    assert "buys no label" in job.ask(budget=0.5).attrs["notes"][0]
+    assert job.status()["certificate"] is None
+
+
+def test_without_prices_the_experts_labels_are_what_counts(judged):
+    job = judged.job(max_error=0.1, roster=judged.roster.drop(columns="price"))
+    found = job.run(judged.functions("gpt", "lee"))
+    assert found["spent"] == found["certificate"]["seen"] < 400
+
+
+def test_people_are_asked_where_they_spare_the_expert(make_world):
+    world = make_world(400, accuracy=(0.7, 0.95, 0.95))
+    world.roster["price"] = [0.001, 0.02, 0.02, 1]
+    alone = world.job("alone", max_error=0.05).run(world.functions("gpt", "lee"))
+    helped = world.job(max_error=0.05).run(world.functions())
+    assert helped["certified"]
+    assert helped["spent"] < 0.8 * alone["spent"]

@@ -145,7 +145,7 @@ def test_an_unknown_worker_stops_the_buying_until_the_roster_names_them(world):
 
 def test_a_worker_whom_a_new_roster_leaves_out_is_asked_no_more(world):
     job = world.job(budget=20)
-    with pytest.warns(UserWarning, match="leaves out 'gpt', 'lee'"):
+    with pytest.warns(UserWarning, match="leaves them out: 'gpt', 'lee'"):
         job.tell(roster=world.roster[1:3], budget=30)
     assert set(job.ask(budget=30).worker) == {"ann", "bob"}
 
@@ -254,3 +254,18 @@ def test_a_job_of_format_1_opens_whole(world):
     assert job.run(world.functions(), progress=False)["certified"]
     labels = pd.read_csv(stored / "labels.csv")
     assert job.labels()[["item", "label"]].equals(labels)
+
+
+def test_a_batch_comes_back_whatever_the_items_columns_are_called(world):
+    world.items = world.items.assign(question="Why?", answer="So.", model="m", rating=3, user="u")
+    job = world.job(budget=1, roster=pd.DataFrame({"worker": [7], "price": 0.01}))
+    batch = job.ask()
+    assert set(batch.worker) == {7}
+    job.tell(batch.assign(label=world.truth[batch["item"]]))
+    assert list(job.labels().label) == list(world.truth)
+
+
+def test_a_worker_without_a_price_is_named(world):
+    with pytest.warns(UserWarning, match="Not asked, for want of a price: 'gpt'"):
+        job = world.job(budget=9, roster=world.roster.assign(price=[None, 0.1, 0.1, 1]))
+    assert "gpt" not in set(job.ask().worker)

@@ -133,3 +133,10 @@ def test_processes_that_ask_at_once_get_different_requests(world):
         assert process.exitcode == 0
     assert len(logged()) == len(set(logged())) == job.status()["pending_labels"]
     assert 4 < sum(PRICES[line.split()[0]] for line in logged()) <= 5 + 1e-9
+
+
+def test_a_free_pool_does_not_make_a_run_endless(make_world):
+    world = make_world(2)
+    job = world.job(budget=1, roster=world.roster[:1].assign(kind="pool", price=0))
+    found = job.run(world.functions("gpt"), progress=False)
+    assert (found["answers"], "crowd aggregate" in found["next"]) == (102, True)

@@ -35,8 +35,9 @@ def command(
 ) -> None:
     """Make a job: a folder that remembers its items, requests, answers and money."""
     from crowd_lab.jobs.job.api import create
+    from crowd_lab.jobs.summary import print_warnings
 
     given = {"roster": roster, "gold": gold, "predictions": predictions, "loss": loss or "accuracy"}
     amounts = {"budget": budget, "price": price, "max_error": max_error, "seed": seed}
-    create(folder, items, classes, {**given, **amounts})
+    print_warnings(create(folder, items, classes, {**given, **amounts}))
     status.command(folder, as_json=as_json)

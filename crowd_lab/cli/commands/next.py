@@ -88,6 +88,8 @@ def _ask(
     with opened(folder, write=True) as ledger:
         batch = ask(ledger, count, budget, most)
         deliver.check(has_roster=batch.table.roster is not None)
+        if not batch.size and ledger.value("SELECT 1 FROM requests WHERE state = 'pending'"):
+            deliver = replace(deliver, upload=None, output=None)  # the pending batch's file stays
         table = with_item_inputs(ledger, batch.table, batch.requests.item)
         inputs = None if table.inputs is None else table.inputs.iloc[batch.requests.item]
         deliver.write(replace(batch, table=table), with_inputs(batch.to_frame(), inputs), [])

@@ -34,8 +34,8 @@ class Added(NamedTuple):
     warnings: list[str]
 
 
-def create(folder: Path, items: Source, classes: Any, given: Mapping[str, Any]) -> None:
-    """`given` has the other arguments of `Job.create`."""
+def create(folder: Path, items: Source, classes: Any, given: Mapping[str, Any]) -> list[str]:
+    """`given` has the other arguments of `Job.create`. Returns warnings."""
     with created(folder) as ledger:
         ledger["seed"] = checks.whole("--seed", given["seed"], 0)
         if (price := given["price"]) is not None:
@@ -48,9 +48,11 @@ def create(folder: Path, items: Source, classes: Any, given: Mapping[str, Any]) 
         setting_up.set_classes(ledger, classes, given["loss"])
         if given["predictions"] is not None:
             setting_up.set_predictions(ledger, given["predictions"])
-        add(ledger, None, Reading(given["gold"], given["roster"], None, (), {}), given["budget"])
+        reading = Reading(given["gold"], given["roster"], None, (), {})
+        added = add(ledger, None, reading, given["budget"])
         if error is not None:
             Certifier(Buyer(ledger, asking.job_loss(ledger))).check_budget()
+    return added.warnings
 
 
 def add(ledger: Ledger, answers: Sources | None, reading: Reading, budget: float | None) -> Added:
@@ -115,7 +117,7 @@ class Job:
         """
         given = {"roster": roster, "gold": gold, "predictions": predictions, "loss": loss}
         given |= {"budget": budget, "price": price, "max_error": max_error, "seed": seed}
-        create(Path(folder), items, classes, given)
+        warn(create(Path(folder), items, classes, given), CALLER)
         return cls(folder)
 
     @python_caller()
@@ -134,7 +136,8 @@ class Job:
         with opened(self.folder, write=True) as ledger:
             batch = asking.ask(ledger, count, budget, max_per_item)
             cells = item_cells(ledger, np.repeat(batch.requests.item, batch.requests.labels))
-        frame = batch.to_frame()
+            has_numbers = ledger["workers_are_numbers"]
+        frame = batch.to_frame().astype({"worker": int} if has_numbers else {})
         frame = frame.loc[frame.index.repeat(frame.pop("count"))].reset_index(drop=True)
         frame = with_inputs(frame.assign(item=cells.pop("item")), cells).infer_objects()
         frame.attrs.update(cost=batch.cost, buys_little=batch.buys_little, notes=batch.warnings())

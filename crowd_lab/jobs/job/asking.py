@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 
@@ -38,17 +37,6 @@ def _usual_size(buyer: Buyer) -> float:
     return round(size, 9) if buyer.remaining - size >= share / 2 else math.inf
 
 
-def _within_budget(buyer: Buyer, has_size: bool) -> Batch:
-    batch = buyer.by_value(math.inf if has_size else _usual_size(buyer))
-    if batch.size or batch.notes:
-        return batch
-    why = "What is left of the budget buys no label."
-    return replace(
-        batch,
-        notes=[why if buyer.can_ask.any() or not buyer.table.roster else "Nobody can be asked."],
-    )
-
-
 def ask(
     ledger: Ledger,
     count: int | None = None,
@@ -66,19 +54,16 @@ def ask(
         raise InputError(name_unknown(strangers))
     buyer = Buyer(ledger, job_loss(ledger), count, budget, max_per_item, only)
     if ledger["max_error"] is None:
-        batch = _within_budget(buyer, has_size=(count, budget) != (None, None))
+        batch = buyer.by_value(_usual_size(buyer) if count is None and budget is None else math.inf)
     else:
         batch = Certifier(buyer).next_batch()
     item, worker = (np.repeat(column, batch.requests.labels) for column in batch.requests[:2])
     keys = np.array([*buyer.contents.worker_keys.tolist(), None], object)
     rows = zip(item.tolist(), keys[worker], buyer.prices(worker).tolist())
     ledger.execute_many("INSERT INTO requests (item, worker, price) VALUES (?, ?, ?)", rows)
-    if (
-        not batch.size
-        and not buyer.status["pending_labels"]
-        and (only, budget, max_per_item) == (None,) * 3
-    ):
-        ledger["stop"] = {"revision": ledger["revision"], "why": batch.notes[-1]}
+    was_free = buyer.has_all and budget is None and max_per_item is None
+    if was_free and not batch.size and not buyer.status["pending_labels"]:
+        ledger["stop"] = {"revision": ledger["revision"], "why": " ".join(batch.notes)}
     return batch
 
 

@@ -9,14 +9,16 @@ import pandas as pd
 
 from crowd_env import checks
 from crowd_env.core.loss import Loss
-from crowd_env.core.roster import people
+from crowd_env.core.roster import POOL, people
 from crowd_lab.jobs.job.contents import load, numbers, positions
 from crowd_lab.jobs.job.ledger import Ledger
 from crowd_lab.jobs.job.status import exact, fees, status
 from crowd_lab.jobs.next.batch import Batch
-from crowd_lab.jobs.next.offers import Size
+from crowd_lab.jobs.next.offers import FREE_POOL_LABELS, Size
 from crowd_lab.jobs.next.rounds import MOST_FOR_AN_ITEM, Orders, choose_batch, room_for
 from crowd_policies.voi.batch import NO_REQUESTS, Requests
+
+TOO_LITTLE = "The money that is left for this batch buys no label."
 
 
 def single(item: np.ndarray, worker: np.ndarray | int) -> Requests:
@@ -41,8 +43,14 @@ class Buyer:
         table, self.price = self.table, fees(ledger)[None]
         self.roster = table.roster or people(0)
         self.can_ask = (self.roster.capacity != 0) & ~np.isnan(self.roster.price)
-        if only is not None:
-            self.can_ask &= pd.Index(table.worker_ids).isin(only)
+        self.has_all = only is None or set(table.worker_ids[self.can_ask]) <= set(only)
+        if not self.has_all:
+            self.can_ask &= pd.Index(table.worker_ids).isin(only or ())
+        if max_per_item is None:  # or nothing would stop a free pool
+            is_free = self.can_ask & (self.roster.kind == POOL) & (self.roster.price == 0)
+            max_per_item = table.n_workers + (
+                FREE_POOL_LABELS if is_free.any() else MOST_FOR_AN_ITEM
+            )
         item, worker = numbers(ledger, ["item", "worker"], "requests WHERE state = 'pending'")
         pending = single(item, positions(worker, self.contents.worker_keys))
         answered = single(*self.contents.asked)
@@ -64,6 +72,8 @@ class Buyer:
                 total -= exact(price)
                 break
             size += 1
+        if len(item) and not size:
+            note = TOO_LITTLE
         bought = NO_REQUESTS.plus(single(item[:size], worker[:size]))
         return Batch(self.table, bought, float(total), None, [note] if note else [])
 
@@ -78,28 +88,26 @@ class Buyer:
         return single(self.open_items(worker, items)[: most if most >= 0 else None], worker)
 
     def by_value(
-        self, money: float, among: np.ndarray | bool = True, expert_ends: bool = False
+        self, money: float, workers: np.ndarray | bool = True, items: np.ndarray | bool = True
     ) -> Batch:
-        """What `voi` buys for this much from these workers."""
-        table, orders, money = self.table, self.orders, min(money, self.money)
-        is_open = self.can_ask & among
+        """What `voi` buys for this much, where these masks allow."""
+        table, money, is_open = self.table, min(money, self.money), self.can_ask & workers
+        orders = self.orders._replace(room=self.orders.room * items)
         prices = np.array([self.price]) if table.roster is None else self.roster.price[is_open]
         if not (prices <= money).any():
-            return self.batch()
+            return self.batch(note=TOO_LITTLE if len(prices) else "Nobody can be asked.")
         if table.roster is not None:
             capacity = self.roster.capacity * is_open
             table = replace(table, roster=self.roster._replace(capacity=capacity))
-        if expert_ends:
-            orders = orders._replace(room=orders.room * (self.contents.trusted() < 0))
         count = self.count
         if table.roster is None:  # one price, so the money is a count too
             most = min(count or checks.MAX_COUNT, max(int(orders.room.sum()), 1))
             count = int(min(Decimal(most), exact(money) / exact(prices[0])))
         found = None
         if count is not None:
-            found = choose_batch(table, orders, Size(count, None, self.price), self.loss)
+            found = choose_batch(table, orders, Size(count, None, self.price or None), self.loss)
         if found is None or (found.cost or 0) > money:
-            found = choose_batch(table, orders, Size(None, money, self.price), self.loss)
+            found = choose_batch(table, orders, Size(None, money, self.price or None), self.loss)
         worker = found.requests.worker if table.roster else np.full(len(found.requests.item), -1)
         within = self.batch(found.requests._replace(worker=worker))
         return replace(found, table=self.table, requests=within.requests, cost=within.cost)

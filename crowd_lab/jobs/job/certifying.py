@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crowd_env.core.roster import EXPERT, MODEL
+from crowd_env.core.roster import EXPERT, MODEL, POOL
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing
 from crowd_lab.jobs.aggregate.final import aggregated, label_positions
@@ -32,6 +32,7 @@ from crowd_policies.voi.batch import NO_REQUESTS, Requests
 
 PANEL = 0.2  # of the expert's price: models that cost no more together label every item
 CROWD = 0.5  # of the expert's price, and of the budget: the most that goes to all the others
+STEPS = 8  # a round of the others' labels costs the expert's expected bill over this
 AT_RANDOM = 0.2  # of the items to learn from
 LEARNED = 0.5  # of the expert's expected labels, which are bought before the order is frozen
 WAIT = "The next step needs the pending answers. Add them, or give them up with --cancel."
@@ -50,6 +51,11 @@ def note_progress(ledger: Ledger) -> None:
             "waiting": len(frozen.waiting(trusted)),
             "seen": int((trusted >= 0).sum()),
         }
+
+
+def _is_step(batch: Batch) -> bool:
+    """Whether there was something to ask for, even if the batch's size did not allow it."""
+    return bool(batch.size or batch.notes)
 
 
 class Certifier:
@@ -90,7 +96,10 @@ class Certifier:
             is_known = (self.trusted[frozen.item[frozen.drawn]] >= 0).all()
             most = self.dearest * len(frozen.waiting(self.trusted) if is_known else self.unseen)
         else:
-            most = self.dearest * len(self.unseen) + self._for_crowd(None) * self.crowd.any()
+            roster = self.buyer.roster
+            each = np.inf if POOL in roster.kind[self.crowd] else roster.price[self.crowd].sum()
+            most = self.dearest * len(self.unseen)
+            most += min(self._for_crowd(None), each * len(self.unseen))
         enough = math.ceil(round(100 * (used + most), 6)) / 100
         return InputError(
             f"The budget cannot pay for the certificate. A --budget of {money(enough)} is sure to, "
@@ -116,17 +125,16 @@ class Certifier:
         return self.buyer.batch(Requests(*np.hstack(parts)))
 
     def _from_crowd(self, funds: float) -> Batch:
-        """A label for each item, or more while they put labels right for less than the expert."""
-        cheapest, bare = self.buyer.roster.price[self.crowd].min(), ~self.has_label[self.unseen]
-        is_first = any(len(self.buyer.open_items(w, self.unseen[bare])) for w in self._crowd)
-        size = cheapest * bare.sum() if is_first else self.expert_price * self._load / 8
-        batch = self.buyer.by_value(min(size, funds), self.crowd, expert_ends=True)
-        pays = is_first or (batch.gain or 0) * self.expert_price >= (batch.cost or 0) > 0
-        return batch if pays else self.buyer.batch()
-
-    @property
-    def _crowd(self) -> np.ndarray:
-        return np.flatnonzero(self.crowd)
+        """A label for each item, and more while they put labels right for less than the expert."""
+        buyer, is_unseen = self.buyer, self.trusted < 0
+        if (bare := is_unseen & ~self.has_label).any():
+            first = buyer.roster.price[self.crowd].min() * bare.sum()
+            if (batch := buyer.by_value(round(first, 9), self.crowd, bare)).size:
+                return batch
+        size = min(self.expert_price * self._load / STEPS, funds)
+        batch = buyer.by_value(round(size, 9), self.crowd, is_unseen)
+        pays = (batch.gain or 0) * self.expert_price >= max(batch.cost or 0, self.expert_price)
+        return batch if pays else buyer.batch()
 
     @cached_property
     def _fitted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -171,7 +179,7 @@ class Certifier:
 
     def _before_freezing(self) -> Batch | None:
         funds = self._for_crowd(self.ledger["budget"])
-        if (batch := self._from_panel(funds)).size:
+        if _is_step(batch := self._from_panel(funds)):
             return batch
         if self.buyer.status["pending_labels"]:
             return self.buyer.batch(note=WAIT)
@@ -180,11 +188,12 @@ class Certifier:
         if not (self.buyer.can_ask & (self.buyer.roster.kind == EXPERT)).any():
             return self.buyer.batch(note="The next step needs the expert.")
         batch = self._from_experts(self._to_learn_from())
-        return batch if batch.size else None
+        return batch if _is_step(batch) else None
 
     def next_batch(self) -> Batch:
         if not (frozen := stored_certificate(self.ledger)):
-            self.check_budget()
+            if not self.buyer.status["pending_labels"]:
+                self.check_budget()
             if batch := self._before_freezing():
                 return batch
             frozen = freeze(*self._fitted, self.errors, self._rng(1))
@@ -197,7 +206,7 @@ class Certifier:
         # The sample first, since it tells what the rest will cost.
         drawn = np.intersect1d(waiting, frozen.item[frozen.drawn])
         batch = self._from_experts(drawn)
-        if batch.size or (batch := self._from_experts(waiting)).size:
+        if _is_step(batch) or _is_step(batch := self._from_experts(waiting)):
             return batch
         if self.buyer.status["pending_labels"]:
             return self.buyer.batch(note=WAIT)

@@ -23,6 +23,7 @@ from crowd_env.labels.table import index_ids
 from crowd_lab.jobs.job.booking import Answer, book
 from crowd_lab.jobs.job.contents import item_names, load
 from crowd_lab.jobs.job.ledger import Ledger
+from crowd_lab.jobs.job.status import fees
 
 
 def _plain(value: Any) -> Any:
@@ -110,7 +111,8 @@ def set_roster(ledger: Ledger, source: Source) -> list[str]:
     """Replace the roster, and return warnings. Whoever it leaves out is asked no more. The answers
     of a worker who was unknown go to the one whom it names, at that one's price."""
     listed = read_roster(source)
-    aliases = declared_aliases(listed)
+    aliases, frame = declared_aliases(listed), source if isinstance(source, pd.DataFrame) else {}
+    ledger["workers_are_numbers"] = pd.api.types.is_integer_dtype(frame.get("worker"))
     old = ledger.execute("SELECT id, name, listed, capacity FROM workers").fetchall()
     moved = []
     for key, name, was_listed, _ in old:
@@ -142,6 +144,7 @@ def set_roster(ledger: Ledger, source: Source) -> list[str]:
     ledger.note_change()
     named = {*listed.index, *aliases.index}
     left = [name for _, name, was_listed, room in old if was_listed and room and name not in named]
-    return [f"The new roster leaves out {listing(left, 6)}, who will not be asked again."] * bool(
-        left
-    )
+    fee = fees(ledger)
+    unpriced = [name for name in listed.index[listed["capacity"] != 0] if fee[keys[name]] is None]
+    reasons = {"as the new roster leaves them out": left, "for want of a price": unpriced}
+    return [f"Not asked, {why}: {listing(names, 6)}." for why, names in reasons.items() if names]

@@ -29,11 +29,14 @@ def payments(ledger: Ledger) -> list[dict[str, Any]]:
 
 
 def fees(ledger: Ledger) -> dict[int | None, float | None]:
-    """What a label costs from each worker, and at None from whoever comes. Where nobody has a
-    price, the budget counts labels. Where some have, the others' is None."""
-    own = dict(ledger.execute("SELECT id, price FROM workers")) | {None: None}
-    usual = ledger["price"] or (1.0 if all(price is None for price in own.values()) else None)
-    return {worker: usual if price is None else price for worker, price in own.items()}
+    """What a label costs from each worker, and at None from whoever comes. It is None for want of
+    a price. Where nobody has one, money counts labels, or for a certificate the expert's."""
+    workers = [*ledger.execute("SELECT id, kind, price FROM workers"), (None, None, None)]
+    usual = ledger["price"]
+    if usual is None and all(price is None for _, _, price in workers):
+        counts_all = ledger["max_error"] is None
+        return {worker: float(counts_all or kind == "expert") for worker, kind, _ in workers}
+    return {worker: usual if price is None else price for worker, _, price in workers}
 
 
 def unknown_workers(ledger: Ledger) -> list[str]:
@@ -64,7 +67,7 @@ def _advice(ledger: Ledger, found: dict[str, Any]) -> str:
     if found["pending_labels"]:
         return "Give the pending answers to crowd add, or give them up with crowd next --cancel."
     if (stop := ledger["stop"]) and stop["revision"] == ledger["revision"]:
-        return str(stop["why"])
+        return f"{stop['why']} Get the labels with crowd aggregate."
     if found["max_error"] is None and found["remaining"] is not None and found["remaining"] <= 0:
         return "The budget is spent. Get the labels with crowd aggregate."
     return "Ask for the next batch with crowd next."

@@ -1,5 +1,6 @@
 """Reading exports into a job."""
 
+import contextlib
 import hashlib
 import json
 from collections import Counter
@@ -9,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from crowd_env.core.roster import KINDS, POOL
+from crowd_env.errors import InputError
 from crowd_env.labels.campaign import Campaign
-from crowd_env.labels.columns import listing
+from crowd_env.labels.columns import ITEM, LABEL, WORKER, listing
 from crowd_env.labels.plausibility import table_warnings
 from crowd_env.labels.read import Sources
 from crowd_env.labels.sheet import as_text
@@ -22,6 +24,7 @@ from crowd_lab.jobs.job.setting_up import known_items, store_gold
 from crowd_lab.jobs.reading import Reading
 from crowd_lab.jobs.summary import counted
 
+ROLES = ITEM, WORKER, LABEL
 NO_ANSWER = ("no_item", "no_worker", "other_question", "excluded", "draft", "pending")
 NORMAL_IN_A_PART = ("No answer has", "No worker of --roster", "No item is in two")  # warnings
 
@@ -33,9 +36,14 @@ def _read(ledger: Ledger, sources: Sources, reading: Reading) -> Campaign:
     ).fetchall()
     roster = pd.DataFrame(listed, columns=["worker", "kind", "aliases"]) if listed else None
     items = item_cells(ledger).apply(as_text).assign(item=item_names(ledger))
-    own = Reading(None, roster, None, reading.exclude_workers, {**reading.columns})
-    own.columns["classes"] = ledger["classes"]
-    campaign = own.read(sources, items=items)
+    columns = {**reading.columns, "classes": ledger["classes"]}
+    own, campaign = Reading(None, roster, None, reading.exclude_workers, columns), None
+    # Our own batch comes back with the items' columns, which may have such names as `answer`.
+    if any(role.knows(name) for role in ROLES for name in items.columns.drop("item")):
+        ours = {f"{role.name}_col": columns.get(f"{role.name}_col") or role.name for role in ROLES}
+        with contextlib.suppress(InputError):
+            campaign = replace(own, columns=columns | ours).read(sources, items=items)
+    campaign = campaign or own.read(sources, items=items)
     usual = table_warnings(campaign.table)
     kept = [w for w in campaign.warnings if w not in usual and not w.startswith(NORMAL_IN_A_PART)]
     return replace(campaign, warnings=kept)
