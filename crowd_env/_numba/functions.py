@@ -8,9 +8,11 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba.core import codegen, compiler, imputils, registry, types, typing
+from numba.core import compiler, imputils, registry, types, typing
 from numba.core.cpu_options import FastMathOptions
 from numba.core.typing import templates
+
+from crowd_env._numba.libraries import InlinedLibrary, SubroutineLibrary
 
 Function = Callable[..., Any]
 
@@ -18,23 +20,6 @@ Function = Callable[..., Any]
 class Options(NamedTuple):
     force_inline: bool
     allocates: bool
-
-
-class _UnoptimisedLibrary(codegen.JITCodeLibrary):
-    """One function's LLVM module. The kernel links it, and all those that it calls."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def finalize(self) -> None:
-        self._finalized = True
-
-    def with_callees(self) -> list[Any]:
-        found = {self: None}
-        for library in dict.fromkeys(self._linking_libraries):
-            ours = isinstance(library, _UnoptimisedLibrary)
-            found |= dict.fromkeys(library.with_callees() if ours else [library])
-        return list(found)
 
 
 # Passes for features that helpers do not use, such as `with` blocks and `literal_unroll`.
@@ -64,12 +49,14 @@ def _compile(function: Function, arguments: tuple[Any, ...], options: Options) -
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model, flags.fastmath = "numpy", FastMathOptions(False)
     flags.nrt, flags.forceinline = options.allocates, options.force_inline
-    library = _UnoptimisedLibrary(target.codegen(), function.__qualname__)
+    library = (InlinedLibrary if options.force_inline else SubroutineLibrary)(
+        target.codegen(), function.__qualname__
+    )
     pipeline = compiler.Compiler if options.allocates else _ShortPipeline
     result = compiler.compile_extra(
         target.typing_context, target, function, arguments, None, flags, {}, library, pipeline
     )
-    call = imputils.user_function(result.fndesc, library.with_callees())
+    call = imputils.user_function(result.fndesc, [library])
     target.insert_func_defn([(call, function, arguments)])
     return result.signature
 

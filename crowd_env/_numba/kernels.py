@@ -14,6 +14,7 @@ import numpy as np
 
 from crowd_env._numba.cache import KernelCache
 from crowd_env._numba.functions import Options, function_type
+from crowd_env._numba.libraries import KernelCompiler
 from crowd_env._numba.references import Reference, ReferenceType
 
 INTERPRET_SECONDS = 2.0  # that a kernel spends on small jobs before it is worth compiling
@@ -70,7 +71,7 @@ class Kernel:
     @functools.cached_property
     def _dispatcher(self) -> Any:
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        dispatcher = numba.njit(**options)(self.py_func)
+        dispatcher = numba.njit(pipeline_class=KernelCompiler, **options)(self.py_func)
         dispatcher._cache = self._cache
         name, afresh = self.py_func.__name__, dispatcher._compiler.compile
         dispatcher._compiler.compile = functools.partial(notice.compile, name, afresh)

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
+from crowd_env.core.actions import Discrete
 from crowd_env.core.problem import Problem, problem_of
 from crowd_env.errors import InputError
 from crowd_env.wrappers.answer_history import belief_of
@@ -42,7 +43,7 @@ class Offers:
         self.problem, self.reader = problem, FeatureReader(problem)
         shape = (observation_size(problem.n_workers),)
         self.observation_space = spaces.Box(-LIMIT, LIMIT, shape, np.float32)
-        self.action_space = spaces.Discrete(problem.n_workers + problem.priced)
+        self.action_space = Discrete(problem.n_workers + problem.priced)
 
     def __call__(self, obs: np.ndarray, masks: np.ndarray | None) -> Offer:
         problem, reader = self.problem, self.reader

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_agents.features.annotator_reader import annotator_reader
 from crowd_agents.features.coin_reader import coin_reader
 from crowd_agents.features.layout import (
     FIRST_PAIR,
@@ -16,15 +15,15 @@ from crowd_agents.features.layout import (
     WORKER_WIDTH,
     Reader,
 )
+from crowd_agents.features.market_reader import market_reader
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
-from crowd_env.core.roster import EXPERT
+from crowd_env.core.roster import EXPERT, KINDS
 from crowd_env.jit import compiled, exp, jit, log, record, subroutine
-from crowd_env.models.annotators.learning import N_ROLES
 from crowd_policies import needs
 from crowd_policies.runtime.prices import Prices, prices_of
 
-ITEM = record(answers="f8", discount="f8")
+ITEM = record(answers="f8", pending="i8", discount="f8")
 WORKER = record(answers="f8", left="f8", skill="f8", sd="f8", promise="f8")
 TOTALS = record(
     answers="f8",
@@ -68,15 +67,16 @@ class Summary(NamedTuple):
         totals.answers, totals.unit, totals.dearest = 0.0, 1.0, 1.0
         totals.unasked = len(self.items)
         for item in range(len(self.items)):
-            self.items[item].answers, self.items[item].discount = 0.0, 1.0
+            state = self.items[item]
+            state.answers, state.pending, state.discount = 0.0, 0, 1.0
         for worker in range(len(self.workers)):
             price, own = 1.0 * self.prices.ticks[worker], self.workers[worker]
             own.answers, own.left = 0.0, 0.0 if self.reads_capacity else math.inf
             totals.dearest = max(totals.dearest, price)
             totals.unit = max(totals.unit, price * (self.reader.role(worker) != EXPERT))
         for slot in range(len(availability.actions)):
-            worker = availability.split(availability.action_of(slot))[1]
-            self.workers[worker].left += availability.capacity[slot]
+            left = availability.capacity[slot] * (not availability.barred[slot])
+            self.workers[availability.worker_of(slot)].left += left
 
     def named(self, worker: int) -> int:
         """Where an action names no worker, all count as one."""
@@ -85,13 +85,16 @@ class Summary(NamedTuple):
     def note_request(self, item: int, worker: int) -> None:
         self.totals[0].unasked -= self.items[item].answers == 0
         self.items[item].answers += 1
+        self.items[item].pending += 1
         self.items[item].discount *= 0.0 if self.reader.role(worker) == EXPERT else PENDING
         self.workers[worker].answers += 1
         self.workers[worker].left -= 1
         self.totals[0].answers += 1
 
     def learn(self, item: int, worker: int, label: int) -> bool:
-        self.items[item].discount = 1.0
+        own = self.items[item]
+        own.pending -= 1
+        own.discount = own.discount / PENDING if own.pending else 1.0
         return self.reader.learn(item, worker, label)
 
     @subroutine
@@ -200,7 +203,7 @@ def describe(
     for item in range(len(summary.items)):
         summary.describe_item(item, row)
         for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
-            worker = availability.split(availability.action_of(slot))[1]
+            worker = availability.worker_of(slot)
             pair = summary.describe_pair(item, worker)
             for n in range(FIRST_PAIR):
                 out[slot, n] = row[n] if n < ITEM_WIDTH else rows[worker, n]
@@ -220,10 +223,10 @@ def summary_of(problem: Problem, of_market: bool = False) -> Summary:
         bool(availability.limited) and not coins,
         availability,
         prices_of(problem),
-        coin_reader(problem) if coins else annotator_reader(problem),
+        coin_reader(problem) if coins else market_reader(problem),
         np.zeros(problem.n_items, ITEM),
         np.zeros(availability.width, WORKER),
-        np.zeros((N_ROLES, 2), np.int64),
+        np.zeros((len(KINDS), 2), np.int64),
         np.zeros(BINS + 1),
         np.zeros(1, TOTALS),
     )

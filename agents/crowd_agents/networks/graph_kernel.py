@@ -48,7 +48,7 @@ class GraphKernel(NamedTuple):
 
     def begin(self, obs: np.ndarray, seed: int) -> None:
         self.summary.begin(obs)
-        self.ranking.generator.seed(seed)
+        self.ranking.begin(seed)
         for item in range(len(self.item_tie_breakers)):
             self.item_tie_breakers[item] = TIE * self.ranking.generator.random() / 2
         for worker in range(len(self.worker_tie_breakers)):
@@ -68,7 +68,7 @@ class GraphKernel(NamedTuple):
     @subroutine
     def place(self, item: int, logit: float) -> None:
         self.logits[item] = logit
-        self.ranking.change(item, logit, logit > -math.inf)
+        self.ranking.change(item, logit, True)
 
     @subroutine
     def project(self, first: int, last: int, units: np.ndarray) -> None:
@@ -106,7 +106,9 @@ class GraphKernel(NamedTuple):
                 logit += self.item_tie_breakers[item] + self.worker_tie_breakers[worker]
                 if logit > best:
                     best, chosen = logit, worker
-        self.place(item, best)
+        self.place(item, best if chosen >= 0 else math.inf)
+        if chosen < 0:
+            self.ranking.drop(item, availability.may_reopen(item))
         return best, chosen
 
     def stop_logit(self) -> float:
@@ -121,7 +123,7 @@ class GraphKernel(NamedTuple):
     def refresh(self, remaining: int) -> None:
         summary, progress = self.summary, self.progress[0]
         summary.set_money(remaining)
-        if remaining > progress.rescore_at and not self.availability.has_reopened():
+        if remaining > progress.rescore_at:
             summary.find_leaders()
             leaders = summary.leaders[summary.reader.role(progress.asked)]
             for worker in range(len(summary.workers)):
@@ -137,9 +139,10 @@ class GraphKernel(NamedTuple):
 
     @subroutine
     def choose(self, remaining: int) -> int:
+        self.ranking.restore(self.availability)
         self.refresh(remaining)
         best, action = self.stop_logit(), self.availability.stop_action()
-        while self.logits[self.ranking.best()] > best + SLACK:
+        while not self.ranking.all_closed() and self.logits[self.ranking.best()] > best + SLACK:
             item = self.ranking.best()
             logit, worker = self.score(item, remaining)
             if logit > best:

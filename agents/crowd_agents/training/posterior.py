@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from crowd_env.core.problem import Problem, compact
-from crowd_env.core.roster import EXPERT
 from crowd_env.models.annotators.crowd import HARD, AnnotatorCrowd
 from crowd_env.models.workers.propagation import GRID, on_grid
 
@@ -26,8 +25,8 @@ def _of_annotators(problem: Problem, crowd: AnnotatorCrowd, answers: np.ndarray)
     item, worker, label = answers.astype(np.int64)
     n_items, size, n_groups = problem.n_items, problem.n_classes, crowd.group_confusion.shape[1]
     likelihood, shares = crowd.confusion[0, worker, :, label], crowd.shares[0]
-    expert, group = crowd.kind[worker] == EXPERT, crowd.group[worker]
-    member, alone = ~expert & (group >= 0), ~expert & (group < 0)
+    direct, group = crowd.sees_truth[0, worker], crowd.group[worker]
+    member, alone = ~direct & (group >= 0), ~direct & (group < 0)
     rows = item[member] * n_groups + group[member]
     views = _products(rows, likelihood[member], n_items * n_groups).reshape(n_items, n_groups, size)
     of_groups = np.einsum("igv,gkv->igk", views, crowd.group_confusion[0]).reshape(-1, size)
@@ -38,7 +37,7 @@ def _of_annotators(problem: Problem, crowd: AnnotatorCrowd, answers: np.ndarray)
     states = _products(sources, np.hstack([clear, blurred]), n_items)
     states *= np.concatenate([(1 - hard) * shares, hard * shares])
     classes = states @ crowd.truth_given_state[0].reshape(-1, size)
-    return classes * _products(item[expert], likelihood[expert], n_items)
+    return classes * _products(item[direct], likelihood[direct], n_items)
 
 
 def _of_coins(problem: Problem, rho: np.ndarray, answers: np.ndarray) -> np.ndarray:

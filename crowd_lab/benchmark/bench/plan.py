@@ -49,10 +49,10 @@ def _labels_per_item(problem: Problem) -> Sequence[int]:
 
 def _default_budgets(task: Task) -> list[float]:
     problem = task.problem
-    if problem.priced and problem.replay and problem.roster and problem.capacity:
+    if problem.priced and task.spec.table and problem.roster and problem.capacity:
         cheapest = problem.roster.price[problem.capacity.actions % problem.n_workers].min()
         return [round(max(share * task.cost_of_all, cheapest), 9) for share in REPLAY_SHARES]
-    if problem.replay:
+    if task.spec.table:
         return [max(1, round(share * task.cost_of_all)) for share in REPLAY_SHARES]
     budgets = [each * task.problem.n_items for each in _labels_per_item(task.problem)]
     return [budget for budget in budgets if budget < MAX_COUNT] or [task.problem.n_items]
@@ -71,7 +71,7 @@ def _default_policies(task: Task) -> list[str]:
 def _default_episodes(tasks: list[Task]) -> int:
     """More where a decision is cheap, and fewer past 500 labels."""
     problem = tasks[0].problem
-    if problem.replay:
+    if tasks[0].spec.table:
         return REPLAY_EPISODES
     cheap = {needs.coins: 4000, needs.dice: 1000, needs.batches: 600, needs.prices: 100}
     episodes = next((count for need, count in cheap.items() if need(problem)), 200)
