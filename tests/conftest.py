@@ -1,3 +1,4 @@
+import contextlib
 import html
 import json
 import os
@@ -22,6 +23,29 @@ settings.load_profile("quick")
 # Small jobs stay uncompiled for longer. Large ones, and tests/core, run the compiled code.
 kernels.INTERPRET_SECONDS = 20.0
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def plain(monkeypatch):
+    """Every kernel runs as plain Python, which spares a small job the compiler."""
+    monkeypatch.setattr(kernels, "DISABLED", True)
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """A context in which every kernel is compiled, and to interpret one is an error."""
+    if os.environ.get("NUMBA_DISABLE_JIT") == "1":
+        pytest.skip("NUMBA_DISABLE_JIT is set")
+
+    @contextlib.contextmanager
+    def context():
+        with monkeypatch.context() as patch:
+            patch.setattr(kernels, "DISABLED", False)
+            patch.setattr(kernels, "INTERPRET_SECONDS", 0.0)
+            patch.delattr(kernels.Kernel, "_interpret")
+            yield
+
+    return context
 
 
 def folder_from(variable):
@@ -182,6 +206,16 @@ CASES = {
     "market-replay": Case(
         "CrowdMarket-v0",
         {"dataset": simulated_table(3), "prices": {"expert": 2.5}, "budget": 20, "round_size": 3},
+    ),
+    "market-late": Case(
+        "CrowdMarket-v0",
+        {"n_items": 3, "crowd": ["people", "biased"], "n_people": 2, "budget": [4, 14]}
+        | {"delay": 1.5, "presence": 0.4, "loss": "absolute", "prices": {"model": 0.6}},
+    ),
+    "market-drawn": Case(
+        "CrowdMarket-v0",
+        {"dataset": simulated_table(3), "n_items": 4, "n_workers": 3, "prices": {"expert": 2.5}}
+        | {"loss": "balanced", "budget": 12},
     ),
 }
 assert {each.env_id for each in CASES.values()} == set(ENVIRONMENTS)

@@ -17,7 +17,6 @@ from crowd_env.core.problem import Problem, availability_of
 from crowd_env.core.protocols import EFFECTS, CompiledBelief, CompiledCrowd
 from crowd_env.core.scoring import make_scorer
 from crowd_env.errors import InputError, unknown
-from crowd_env.labels.table import LabelTable
 
 SMALL = 5_000  # numbers in an episode's state, up to which it may start uncompiled
 
@@ -40,8 +39,8 @@ class Spec:
     reward: str
     panels: Callable[[Any], list[Panel]]
     """What to draw, given the parts of an observation."""
-    table: LabelTable | None = None
-    """The labels that are replayed."""
+    table: Any = None
+    """The `LabelTable` that every episode replays, if there is one."""
     exact_belief: bool = False
     """Whether the belief is the true posterior: the hidden values really follow its prior."""
     features: np.ndarray | None = None

@@ -129,9 +129,6 @@ class WrappedVectorEnv(SyncVectorEnv):
     def truth(self) -> np.ndarray:
         return np.array(self.get_attr("truth"))
 
-    def item_accuracy(self, env_index: int) -> np.ndarray:
-        return self.envs[env_index].unwrapped.item_accuracy()
-
     def action_masks(self) -> np.ndarray:
         return np.array(self.call("action_masks"))
 

@@ -6,9 +6,10 @@ import gymnasium
 import numpy as np
 
 from crowd_lab.benchmark.evaluation.policy_specs import policy_spec
-from crowd_lab.benchmark.evaluation.scoring import BELIEF, evaluation_keys, score
-from crowd_lab.benchmark.evaluation.task import Task
+from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
 from crowd_lab.benchmark.speed import Work
+from crowd_policies.runtime.score import BELIEF, score
+from crowd_policies.runtime.task import Task
 
 
 def steps(env_id: str, count: int = 20_000, **arguments: Any) -> Work:
@@ -27,7 +28,20 @@ def steps(env_id: str, count: int = 20_000, **arguments: Any) -> Work:
     return work
 
 
+def vector_steps(env_id: str, num_envs: int = 1024, count: int = 1005, **arguments: Any) -> Work:
+    envs: Any = gymnasium.make_vec(env_id, num_envs, **arguments)
+    actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(count, num_envs))
+    envs.reset(seed=0)
+
+    def work() -> int:
+        for batch in actions:
+            envs.step(batch)
+        return actions.size
+
+    return work
+
+
 def decisions(policy: str, env_id: str, episodes: int, **arguments: Any) -> Work:
     """A row of `crowd bench`, with the building of the policy."""
     spec, task, keys = policy_spec(policy), Task(env_id, arguments), evaluation_keys(0, episodes)
-    return lambda: int(score(spec, task, keys, [BELIEF]).labels.sum())
+    return lambda: int(score(spec.build, task, keys, [BELIEF]).labels.sum())

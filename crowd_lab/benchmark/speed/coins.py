@@ -1,27 +1,12 @@
 """`KCoin-v0` at K=50 against CartPole, and `okg` against its textbook form."""
 
 from collections.abc import Iterator
-from typing import Any
 
-import gymnasium
 import numpy as np
 from scipy.special import betainc
 
-from crowd_lab.benchmark.speed import Measurement, Work, race
-from crowd_lab.benchmark.speed._workloads import decisions, steps
-
-
-def _vector_steps(env_id: str, num_envs: int = 1024, count: int = 1005, **arguments: Any) -> Work:
-    envs: Any = gymnasium.make_vec(env_id, num_envs, **arguments)
-    actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(count, num_envs))
-    envs.reset(seed=0)
-
-    def work() -> int:
-        for batch in actions:
-            envs.step(batch)
-        return actions.size
-
-    return work
+from crowd_lab.benchmark.speed import Measurement, race
+from crowd_lab.benchmark.speed._workloads import decisions, steps, vector_steps
 
 
 def _textbook_okg(episodes: int = 10, n_items: int = 50, budget: int = 500) -> int:
@@ -40,9 +25,9 @@ def _textbook_okg(episodes: int = 10, n_items: int = 50, budget: int = 500) -> i
 def measure() -> Iterator[Measurement]:
     yield race("KCoin-v0", "steps", steps("KCoin-v0"), "CartPole-v1", steps("CartPole-v1"))
     # Programs find a row by its name, so "lanes" stays for sub-environments.
-    ours, theirs = _vector_steps("KCoin-v0"), _vector_steps("CartPole-v1")
+    ours, theirs = vector_steps("KCoin-v0"), vector_steps("CartPole-v1")
     yield race("KCoin-v0, 1,024 lanes", "steps", ours, "CartPole-v1, 1,024 lanes", theirs)
-    ours = _vector_steps("KCoin-v0", copy=False)
+    ours = vector_steps("KCoin-v0", copy=False)
     yield race("The same with copy=False", "steps", ours, "CartPole-v1, 1,024 lanes", theirs)
     ours = decisions("okg", "KCoin-v0", 4000, budget=500)
     yield race("okg, T=500", "decisions", ours, "SciPy betainc and argmax", _textbook_okg)

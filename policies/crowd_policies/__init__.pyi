@@ -1,0 +1,10 @@
+from .exact.bound import upper_bound as upper_bound
+from .exact.solver import solve as solve
+from .knowledge_gradient.formulas import R1 as R1
+from .knowledge_gradient.formulas import R2 as R2
+from .knowledge_gradient.formulas import I as I
+from .knowledge_gradient.formulas import R as R
+from .runtime.user_index import index_policy as index_policy
+from .table import MisfitError as MisfitError
+from .table import make as make
+from .table import names as names
