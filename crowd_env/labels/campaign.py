@@ -127,9 +127,10 @@ def combine(
         for reason in sorted(set(rows["reason"].unique()) - {""}):
             sieve.drop(reason, rows["reason"] == reason)
     sieve.drop("empty", label == EMPTY)
-    sieve.drop("no_item", (item_ids == "")[item])
-    sieve.drop("no_worker", (worker_ids == "")[worker])
-    single = sieve.kept & ~pd.Index(worker_ids).isin(pools)[worker]
+    real = item_ids != ""
+    sieve.drop("no_item", _among(item, ~real))
+    sieve.drop("no_worker", _among(worker, worker_ids == ""))
+    single = sieve.kept & ~_among(worker, pd.Index(worker_ids).isin(pools))
     usable = label != OTHER  # a retry that failed does not undo an answer
     sieve.drop("repeated", _earlier_answers(pair, label, single & usable, warnings))
     bought = np.bincount(item[sieve.kept], minlength=len(item_ids))
@@ -138,12 +139,11 @@ def combine(
             f"There is no worker {listing(strangers)} to exclude. "
             f"The workers are {offered(worker_ids, 8) or 'yet to come'}."
         )
-    sieve.drop("excluded", pd.Index(worker_ids).isin(excluded)[worker])
+    sieve.drop("excluded", _among(worker, pd.Index(worker_ids).isin(excluded)))
     if declared is not None:
         warnings += _unused_classes(classes, label[sieve.kept], rows["label"][sieve.kept])
     sieve.drop("other_answer", ~usable)
 
-    real = item_ids != ""
     position = np.where(real, np.cumsum(real, dtype=np.int32) - 1, -1)[item]
     every_row = partial(_every_row, rows, position, (worker, worker_ids), (label, classes), sieve)
     worker, worker_ids = _compact(worker[sieve.kept], worker_ids)
@@ -197,6 +197,11 @@ def _unused_classes(classes: np.ndarray, label: np.ndarray, answers: pd.Series) 
     return [message]
 
 
+def _among(codes: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """Which rows have a `marked` id. Most often none is."""
+    return marked[codes] if marked.any() else np.zeros(len(codes), bool)
+
+
 def _compact(codes: np.ndarray, ids: np.ndarray) -> Coded:
     used = np.bincount(codes, minlength=len(ids)) > 0
     return codes if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[codes], ids[used]
@@ -213,6 +218,9 @@ def _earlier_answers(
     pair: np.ndarray, label: np.ndarray, kept: np.ndarray, warnings: list[str]
 ) -> np.ndarray:
     """Rows whose worker answered that item again further down."""
+    earlier = np.zeros(len(pair), bool)
+    if np.diff(np.sort(pair)).all():  # which is faster than finding the order
+        return earlier
     order = np.flatnonzero(kept)
     order = order[np.argsort(pair[order], kind="stable")]
     again = np.flatnonzero(np.diff(pair[order]) == 0)
@@ -222,7 +230,6 @@ def _earlier_answers(
             "The last answer counts. If it takes several columns to identify an item, give each "
             "with --item-col. If the worker is an anonymous crowd, make it a pool in --roster."
         )
-    earlier = np.zeros(len(pair), bool)
     earlier[order[again]] = True
     return earlier
 

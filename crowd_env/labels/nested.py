@@ -97,7 +97,7 @@ def choice_text(picks: Sequence[Any]) -> str:
 
 def single_choice(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The label in each cell, which may list the picked options, and the reason to leave it out."""
-    if not cells.str.contains("[", regex=False).any():
+    if not cells.str.startswith(("[", " ")).any():
         return cells, pd.Series("", cells.index, "str")
     codes, texts = pd.factorize(cells)
     labels, reasons = texts.tolist(), [""] * len(texts)

@@ -129,6 +129,9 @@ def id_warnings(role: str, ids: np.ndarray) -> list[str]:
     def value(name: str) -> str:
         return plain_number(name).lstrip("0")
 
+    lines = "\n" + "\n".join(names)
+    if "." not in lines and not re.search(r"\n0\d", lines):  # as usual, and quick to see
+        return found
     padded = [n for n in names if ("." in n or n[0] == "0") and n != "0" and NUMBER.fullmatch(n)]
     plain = {value(name) or "0" for name in padded}.intersection(names) if padded else set()
     if groups := _alike(sorted(plain.union(padded)), value):

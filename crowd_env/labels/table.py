@@ -130,8 +130,10 @@ def sort_ids(distinct: Any) -> tuple[np.ndarray, np.ndarray]:
     whole = text.str.fullmatch("[0-9]{1,18}").all()  # the usual ids, which Arrow parses faster
     number = text.astype("int64[pyarrow]") if whole else pd.to_numeric(text, errors="coerce")
     keys = pd.DataFrame({"number": number, "text": text})
-    tied = not keys["number"].is_unique  # sorting by text is slow
-    order = keys.sort_values(["number", "text"] if tied else "number").index.to_numpy()
+    order = keys.sort_values("number").index.to_numpy()
+    ranked = number.array[order]
+    if number.hasnans or (ranked[1:] == ranked[:-1]).any():  # sorting by text is slow
+        order = keys.sort_values(["number", "text"]).index.to_numpy()
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
     return rank, np.asarray(distinct, dtype=object)[order]

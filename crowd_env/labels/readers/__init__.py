@@ -5,6 +5,7 @@ and `recognises(sheet)`, and may have `PREFIXES` and an `unpacked(sheet, choices
 the general rules.
 """
 
+import functools
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -98,6 +99,7 @@ def _recognised(source: Source, choices: Choices) -> dict[str, tuple[pd.DataFram
     if isinstance(source, pd.DataFrame) and labelstudio.recognises(source):
         return {"": (labelstudio.as_sheet(source), labelstudio)}
 
+    @functools.cache
     def knows(name: str) -> bool:
         return choices.knows(name) or any(reader.knows(name) for reader in (*PLATFORMS, long))
 

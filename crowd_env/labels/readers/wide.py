@@ -82,7 +82,7 @@ def _answers(sheet: pd.DataFrame, columns: list[str], name: str) -> pd.DataFrame
     rows = {name: pd.Index(columns, dtype="str").repeat(len(sheet)), "label": label}
     rows |= {"reason": several} if several.ne("").any() else {}
     row = np.tile(np.arange(len(sheet)), len(columns))
-    return pd.DataFrame({"row": row, **rows}).set_axis(sheet.index[row])
+    return pd.DataFrame({"row": row, **rows}, copy=False).set_axis(sheet.index[row])
 
 
 def _by_row(
