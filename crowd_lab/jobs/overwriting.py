@@ -85,7 +85,7 @@ def _as_written(path: Path) -> pd.DataFrame:
             remarks = any("comment" in name.lower() for name in parts.namelist())
             if len(file.sheet_names) > 1 or remarks or file.book.properties.lastModifiedBy:
                 raise ValueError
-            return file.parse(dtype="str", na_filter=False)
+            return pd.read_excel(file, dtype="str", na_filter=False)
     if suffix == ".json":
         tasks = json.loads(path.read_bytes().decode())
         if any(set(task) - {"data", "meta"} for task in tasks):

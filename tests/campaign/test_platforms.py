@@ -9,6 +9,10 @@ from hypothesis import strategies as st
 
 from crowd_env import InputError, read_labels
 
+# A few rows are enough here, which the checks of a whole table find odd.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(All labels are|No item has two|.* answers have no 'worker'|Workers agree|The answers)"
+)
 HEADER = "HITId,RequesterAnnotation,AssignmentId,WorkerId,AssignmentStatus,Input.text,Answer.pet"
 
 

@@ -14,6 +14,8 @@ from crowd_env.labels.frames import table_from_frame
 from crowd_env.labels.items import read_items
 from crowd_lab.reporting.sheets import FORMATS, write_table
 
+# The ids are awkward on purpose, and the tables tiny.
+pytestmark = pytest.mark.filterwarnings("ignore:(All labels|No item has two|.* the same number)")
 ROWS = [("007", "ann", "NA"), ("7", "ann", "café"), ("7", "01", "NA"), ("a b", "1", "None")]
 CLEAN = "item,worker,label\n" + "".join(",".join(row) + "\n" for row in ROWS)
 FRAME = pd.DataFrame(ROWS, columns=["item", "worker", "label"])
