@@ -141,3 +141,20 @@ def test_activelab_begins_where_the_classifier_is_least_sure():
     table = table_of(PREDICTIONS.argmax(axis=1)[:, None], ["person"], predictions=PREDICTIONS)
     requests = play("activelab", dataset=table, budget=4)[1]
     assert (requests[0, 0], sorted(requests[1:3, 0]), requests[3, 0]) == (4, [1, 3], 2)
+
+
+@pytest.mark.parametrize("name", BASELINES)
+@pytest.mark.parametrize(
+    ("loss", "checked"),
+    [([[0, 1, 1], [9, 0, 9], [1, 1, 0]], 0), ([[0, 9, 9], [1, 0, 1], [1, 1, 0]], 1)],
+)
+def test_the_vote_whose_error_would_cost_more_is_checked_first(name, loss, checked, plain):
+    table = table_of([[0] * 3, [1] * 3], ["person"] * 3)
+    requests = play(name, dataset=table, loss=loss, budget=3)[1]
+    assert sorted(requests[:2, 0]) == [0, 1] and requests[2, 0] == checked
+
+
+def test_cascade_keeps_its_stage_while_its_people_are_away(plain):
+    market = {"n_items": 12, "n_people": 1, "prices": {"model": 100, "expert": 2}, "budget": 36}
+    workers = play("cascade", seed=1, presence=0.3, **market)[1][:, 1].tolist()
+    assert 0 in workers[workers.index(7) :]  # the person is asked again after the expert
