@@ -7,6 +7,7 @@ import pytest
 import crowd_policies
 from crowd_env import InputError
 from crowd_env.core.problem import problem_of
+from crowd_policies.runtime.player import Player
 from crowd_policies.table import fitting
 
 pytestmark = pytest.mark.usefixtures("plain")
@@ -26,7 +27,7 @@ def narrowed(info, allowed):
 @pytest.mark.parametrize("changes", [False, True], ids=["fixed", "changing"])
 def test_a_kernel_takes_an_open_request_while_there_is_one(case, changes, monkeypatch):
     """The player's own last resort is off, so that it cannot cover for a kernel."""
-    monkeypatch.setattr("crowd_policies.runtime.masks.Masks.enforce", lambda *_: None)
+    monkeypatch.setattr(Player, "within_mask", lambda _, action, mask: action)
     env = case.make()
     problem = problem_of(env)
     for name, policy in policies_for(env).items():
@@ -39,6 +40,8 @@ def test_a_kernel_takes_an_open_request_while_there_is_one(case, changes, monkey
                 assert action[mask].min(initial=1) > action[~mask].max(initial=-1), name
             elif (requests := mask[: len(mask) - problem.priced]).any():
                 assert action < len(requests) and mask[action], name
+            else:
+                action = min(action, len(mask) - 1)
             obs, _, over, _, info = env.step(action)
 
 

@@ -9,9 +9,8 @@ import numpy as np
 from crowd_env.checks import number
 from crowd_env.core.problem import Problem
 from crowd_env.errors import InputError
-from crowd_policies.runtime.masks import mask_in
 from crowd_policies.runtime.player import MISSED_STEP
-from crowd_policies.runtime.reports import built_for_other, seeds_for
+from crowd_policies.runtime.reports import built_for_other, mask_of, seeds_for
 
 
 class RandomBatches:
@@ -37,7 +36,7 @@ class RandomBatches:
         obs = np.asarray(obs)
         if obs.ndim > 2 or obs.shape[-1:] != (self.problem.observation_size,):
             raise built_for_other(self.problem)
-        mask = mask_in(info, (*obs.shape[:-1], self.problem.n_items))
+        mask = mask_of(info, (*obs.shape[:-1], self.problem.n_items))
         scores = self.scores(obs, info) if obs.ndim == 1 else self._scores_of_batch(obs, info)
         return scores if mask is None else np.where(mask, scores, np.float32(-1))
 

@@ -4,17 +4,20 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from crowd_env.checks import MAX_COUNT
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem
 from crowd_env.core.randomness import CHOICE, SEED_MODULUS, address
 from crowd_env.errors import InputError
-from crowd_env.jit import compiled, inline, record
+from crowd_env.jit import compiled, inline, record, subroutine
 from crowd_policies.runtime.prices import Prices, prices_of
 
 SEEN = record(seed="i8", step="i8", item_index="i8", worker="i8", label="i8", pending="i8")
 UNSTARTED = -(2**62)  # for `SEEN.step`
-BEGINS, STEP, REMAINING, ITEM, WORKER, ANSWERS = range(6)
-"""The columns of a report. From `ANSWERS` on come (item, worker, label) of each that came."""
+ITEM, WORKER, STEP, REMAINING, ANSWERS = range(5)
+"""The columns of a report. From `ANSWERS` on come (item, worker, label) of each that came.
+Without prices, a report is one such answer."""
+BLOCK = 256  # actions, which are compared with the last mask at once
 
 MISSED_STEP = (
     "This policy keeps its own belief, so act() must see every step of one episode, from the reset "
@@ -70,16 +73,18 @@ class Player(NamedTuple):
     priced: bool
     seen: np.ndarray
     """The last step, and the seed of the next episode."""
+    closed: np.ndarray
+    """The opposite of the last mask."""
 
     def check(self, item: int, worker: int, label: int) -> None:
         known = 0 <= item < self.kernel.availability.n_items and worker < len(self.prices.ticks)
         if not known or label >= self.n_classes or (self.names_workers and worker < 0):
             raise InputError(OTHER_PROBLEM)
 
-    def hear(self, report: np.ndarray) -> None:
+    def hear(self, report: np.ndarray, step: int) -> None:
         """Take in a step, unless it is the last one again."""
         seen, availability = self.seen[0], self.kernel.availability
-        step, item, worker, label = report[STEP], report[ITEM], report[WORKER], report[-1]
+        item, worker, label = report[ITEM], report[WORKER], report[-1]
         if step != seen.step + 1:
             same = item == seen.item_index and worker == seen.worker and label == seen.label
             if step != seen.step or not same:
@@ -93,7 +98,7 @@ class Player(NamedTuple):
             self.kernel.note_request(item, max(worker, -1))
             seen.pending += 1
         seen.step, seen.item_index, seen.worker, seen.label = step, item, worker, label
-        for first in range(ANSWERS, len(report), 3):
+        for first in range(ANSWERS * self.priced, len(report), 3):
             item, worker, label = report[first], report[first + 1], report[first + 2]
             if label >= 0:
                 self.check(item, worker, label)
@@ -102,40 +107,66 @@ class Player(NamedTuple):
                 seen.pending -= 1
                 self.kernel.learn(item, max(worker, -1), label)
 
-    def read_mask(self, mask: np.ndarray, changed: np.ndarray, remaining: int) -> None:
+    @subroutine
+    def read_block(self, mask: np.ndarray, first: int, remaining: int) -> None:
         """What is used up or unaffordable is closed for good, and needs no bar."""
         availability = self.kernel.availability
-        for action in changed:
-            item, worker = availability.split(action)
-            slot = availability.slot_of(item, worker) if item < availability.n_items else -1
-            if slot >= 0 and availability.has_left(0, slot):  # noqa: SIM102
-                if self.prices.ticks[worker] <= remaining:
-                    availability.bar(availability.barred, slot, not mask[action])
+        for action in range(first, min(first + BLOCK, availability.stop_action())):
+            if mask[action] == self.closed[action]:
+                self.closed[action] = not mask[action]
+                item, worker = availability.split(action)
+                slot = availability.slot_of(item, worker)
+                if availability.has_left(0, slot) and self.prices.ticks[worker] <= remaining:
+                    availability.bar(availability.barred, slot, self.closed[action])
 
-    def act(
-        self, obs: np.ndarray, report: np.ndarray, mask: np.ndarray, changed: np.ndarray
-    ) -> int:
-        """`changed` has the actions at which `mask` differs from the last one."""
-        seen, availability, remaining = self.seen[0], self.kernel.availability, report[REMAINING]
-        if remaining < (report[BEGINS] and not self.priced):
-            raise InputError(MISSED_STEP)
-        if report[BEGINS]:
-            availability.reset(0)
-            self.prices.begin(obs)
+    def read_mask(self, mask: np.ndarray, remaining: int) -> None:
+        for first in range(0, len(mask), BLOCK):
+            now, closed, changes = mask[first : first + BLOCK], self.closed[first:], 0
+            for n in range(len(now)):
+                changes |= now[n] == closed[n]
+            if changes:
+                self.read_block(mask, first, remaining)
+
+    def within_mask(self, action: int, mask: np.ndarray) -> int:
+        """The first open action stands in for a stop that is closed, or that the id lacks."""
+        stop = self.kernel.availability.stop_action()
+        if action < stop + self.priced and (not len(mask) or mask[action]):
+            return action
+        for other in range(len(mask)):
+            if mask[other]:
+                return other
+        return stop if self.priced else 0
+
+    def act(self, obs: np.ndarray, report: np.ndarray, mask: np.ndarray) -> int:
+        """`mask` is empty if there is none. Without prices, the labels left count the steps."""
+        seen, shown = self.seen[0], obs[-1]
+        if self.priced:
+            begins, step, remaining = report[STEP] == 0, report[STEP], report[REMAINING]
+        elif (report[ITEM] < 0) <= shown <= MAX_COUNT and shown == int(shown):
+            begins, step, remaining = report[ITEM] < 0, -int(shown), int(shown)
         else:
-            self.hear(report)
-        self.read_mask(mask, changed, remaining)
-        if report[BEGINS]:
+            begins, step, remaining = False, 0, -1
+        if remaining < 0:
+            raise InputError(MISSED_STEP)
+        if begins:
+            self.kernel.availability.reset(0)
+            self.prices.begin(obs)
+            for action in range(len(mask)):
+                self.closed[action] = False
+        else:
+            self.hear(report, step)
+        self.read_mask(mask, remaining)
+        if begins:
             self.kernel.begin(obs, seen.seed)
             seen.seed = address(seen.seed, CHOICE, 1) % SEED_MODULUS
-            seen.step, seen.item_index, seen.pending = report[STEP], -1, 0
-        if self.priced:
-            return decide(self.kernel, remaining)
-        action = decide(self.kernel, remaining) if remaining else 0
-        return action if action < availability.stop_action() else 0
+            seen.step, seen.item_index, seen.pending = step, -1, 0
+        if not (remaining or self.priced):
+            return 0
+        return self.within_mask(decide(self.kernel, remaining), mask)
 
 
 def make_player(problem: Problem, kernel: Kernel) -> Player:
     seen, prices = np.zeros(1, SEEN), prices_of(problem)
     seen["step"] = UNSTARTED
-    return Player(kernel, prices, problem.n_classes, problem.picks_workers, problem.priced, seen)
+    facts = problem.n_classes, problem.picks_workers, problem.priced
+    return Player(kernel, prices, *facts, seen, np.zeros(problem.n_actions, bool))

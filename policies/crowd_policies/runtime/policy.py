@@ -8,9 +8,14 @@ from crowd_env.checks import check_memory
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import is_small
 from crowd_env.jit import BoundKernel, jit, replicate
-from crowd_policies.runtime.masks import Masks, mask_in
-from crowd_policies.runtime.player import BEGINS, ITEM, UNSTARTED, WORKER, Kernel, make_player
-from crowd_policies.runtime.reports import LayoutCheck, built_for_other, report_of, seeds_for
+from crowd_policies.runtime.player import ITEM, UNSTARTED, WORKER, Kernel, make_player
+from crowd_policies.runtime.reports import (
+    LayoutCheck,
+    built_for_other,
+    mask_of,
+    report_of,
+    seeds_for,
+)
 
 
 class Players(NamedTuple):
@@ -19,29 +24,18 @@ class Players(NamedTuple):
 
 @jit
 def _act(
-    players: Players,
-    obs: np.ndarray,
-    reports: np.ndarray,
-    masks: np.ndarray,
-    changed: np.ndarray,
-    actions: np.ndarray,
+    players: Players, obs: np.ndarray, reports: np.ndarray, masks: np.ndarray, actions: np.ndarray
 ) -> None:
-    """`changed` has cells of `masks`, in rising order. They become each player's own actions."""
-    first = last = 0
     for n in range(len(obs)):
-        while last < len(changed) and changed[last] < (n + 1) * masks.shape[1]:
-            changed[last] -= n * masks.shape[1]
-            last += 1
-        actions[n] = players.each[n].act(obs[n], reports[n], masks[n], changed[first:last])
-        first = last
+        actions[n] = players.each[n].act(obs[n], reports[n], masks[n])
 
 
 class _Batch:
-    """A player for each of some episodes."""
+    """A player for each of some episodes, and what they were last told."""
 
-    def __init__(self, problem: Problem, players: list[Any], small: bool) -> None:
-        self.masks = Masks(problem, len(players))
-        self.players, self.last = players, np.zeros(0, np.int64)
+    def __init__(self, players: list[Any], small: bool) -> None:
+        self.players, self.reports = players, np.zeros(0, np.int64)
+        self.masks = np.zeros((len(players), 0), bool)
         self.act: BoundKernel = _act.bind(Players(players), small=small)
 
     def restart(self, seed: Any) -> None:
@@ -61,9 +55,10 @@ class CompiledPolicy:
         self.needs: Any = None
         """Something that the kernel points to, kept alive here."""
         player = make_player(problem, kernel)
-        self._single = _Batch(problem, [player], interpretable and is_small(problem))
+        self._single = _Batch([player], interpretable and is_small(problem))
         self._batch: _Batch | None = None
         self._seed: Any = 0
+        self._n_actions = problem.n_actions
         self._shape, self._layout = (problem.observation_size,), LayoutCheck(problem)
 
     @property
@@ -89,28 +84,29 @@ class CompiledPolicy:
             raise built_for_other(self.problem) from None
         if obs.ndim > 2 or obs.shape[-1:] != self._shape or not obs.size:
             raise built_for_other(self.problem)
-        reports = report_of(self.problem, info, obs)
-        masks = mask_in(info, (*obs.shape[:-1], self.problem.n_actions))
-        if obs.ndim == 1:
-            return int(self._play(self._single, obs[None], reports[None], masks, True)[0])
-        told: Any = True
+        count = obs.shape[:-1]
+        reports, masks = (
+            report_of(self.problem, info, count),
+            mask_of(info, (*count, self._n_actions)),
+        )
+        if not count:
+            masks = None if masks is None else masks[None]
+            return int(self._play(self._single, obs[None], reports[None], masks)[0])
         if self._batch is None or len(obs) != len(self._batch.players):
             self._batch = self._replicate(len(obs))
-        elif not np.all(info.get("_item", True)):  # after a reset of some episodes
-            told = np.asarray(info["_item"])
-            reports = np.where(told[:, None], reports, self._batch.last)
-        self._batch.last = reports
-        return self._play(self._batch, obs, reports, masks, told)
+        elif not np.all(told := info.get("_item", True)):  # after a reset of some episodes
+            reports = np.where(np.asarray(told)[:, None], reports, self._batch.reports)
+            if masks is not None and self._batch.masks.size:
+                masks = np.where(np.asarray(told)[:, None], masks, self._batch.masks)
+        return self._play(self._batch, obs, reports, masks)
 
-    def _play(
-        self, batch: _Batch, obs: np.ndarray, reports: np.ndarray, masks: Any, told: Any
-    ) -> np.ndarray:
+    def _play(self, batch: _Batch, obs: np.ndarray, reports: np.ndarray, masks: Any) -> np.ndarray:
         if self._layout.steps_left or reports[0, ITEM] < 0:
             self._layout.check(obs[0], reports[0, ITEM], reports[0, WORKER])
-        changed = batch.masks.changes(masks, reports[:, BEGINS], told)
-        actions = np.empty(len(obs), np.int64)
-        batch.act.call(obs, reports, batch.masks.last, changed, actions)
-        batch.masks.enforce(actions)
+        if masks is None:  # which lifts an earlier one
+            masks = np.ones_like(batch.masks) if batch.masks.size else batch.masks
+        batch.reports, batch.masks, actions = reports, masks, np.empty(len(obs), np.int64)
+        batch.act.call(obs, reports, masks, actions)
         return actions
 
     def _replicate(self, count: int) -> _Batch:
@@ -119,6 +115,6 @@ class CompiledPolicy:
         size = sum(getattr(part, "nbytes", 0) for part in own.values())
         check_memory(f"{count:,} copies of this policy", count * size)
         small = self.interpretable and is_small(self.problem, count)
-        batch = _Batch(self.problem, [replicate(first, {}) for _ in range(count)], small)
+        batch = _Batch([replicate(first, {}) for _ in range(count)], small)
         batch.restart(self._seed)
         return batch

@@ -42,7 +42,6 @@ class Prices(NamedTuple):
             count += self.can_buy(availability, slot, remaining)
         return count
 
-    @subroutine
     def draw(
         self,
         availability: Availability,

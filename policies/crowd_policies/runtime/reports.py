@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from crowd_env.checks import MAX_COUNT, whole
+from crowd_env.checks import whole
 from crowd_env.core.problem import Problem
 from crowd_env.core.randomness import fold_seed
 from crowd_env.errors import InputError
 from crowd_env.interface.answers import answers_in
-from crowd_policies.runtime.player import MISSED_STEP
 
 CHECKED_STEPS = 4  # at the start of an episode
 
@@ -31,35 +30,45 @@ def seeds_for(seed: Any, count: int) -> list[int]:
     return [fold_seed(whole("seed", each, 0)) for each in seed]
 
 
-def _columns(problem: Problem, info: Any, shown: np.ndarray) -> list[Any]:
-    """Those of `player`. Without prices, each step takes one off the remaining labels `shown`."""
-    item, worker = info["item"], info["worker"]
+def _columns(problem: Problem, info: Any) -> list[Any]:
+    """They are named in `player`."""
+    answers = [info["item"], info["worker"], info["label"]]
     if not problem.priced:
-        return [np.less(item, 0), -shown, shown, item, worker, item, worker, info["label"]]
+        return answers
     remaining = np.rint(np.multiply(info["remaining"], problem.ticks_per_unit, dtype=float))
-    answers = np.moveaxis(answers_in(info, 0), (-1, -2), (0, 1)).reshape(-1, *remaining.shape)
-    return [np.equal(info["step"], 0), info["step"], remaining, item, worker, *answers]
+    request = [*answers[:2], info["step"], remaining]
+    if "labels" not in info:
+        return request + answers
+    return [*request, *answers_in(info, 0).T.reshape(-1, *remaining.shape)]
 
 
-def report_of(problem: Problem, info: Any, obs: np.ndarray) -> np.ndarray:
+def report_of(problem: Problem, info: Any, batch: tuple[int, ...]) -> np.ndarray:
     """What `info` tells of the last step, as a row of whole numbers for each episode."""
-    batch, shown = obs.shape[:-1], obs[..., -1]
-    if not (problem.priced or (np.clip(shown, 0, MAX_COUNT).round() == shown).all()):
-        raise InputError(MISSED_STEP)
     try:
-        report = np.array(_columns(problem, info, shown))
+        report = np.array(_columns(problem, info))
     except (TypeError, LookupError, ValueError):
         report = np.array(None)
     kind = report.dtype.kind
-    whole = kind in "biu" or (
-        kind == "f" and (np.clip(report, -MAX_COUNT, 2**53).round() == report).all()
-    )
+    whole = kind in "biu" or (kind == "f" and (np.rint(report) == report.clip(-1, 2**53)).all())
     if not whole or report.shape[1:] != batch:
         each = f" for each of {batch[0]} observations" if batch else ""
         raise InputError(
             f"act() needs the environment's info: a whole item, worker and label{each}."
         )
     return np.ascontiguousarray(report.T, np.int64)
+
+
+def mask_of(info: Any, shape: tuple[int, ...]) -> np.ndarray | None:
+    """The mask of one environment or of a batch, if `info` has one."""
+    if "action_mask" not in info:
+        return None
+    mask = np.asarray(info["action_mask"])
+    if mask.shape != shape or mask.dtype.kind not in "biuf":
+        raise InputError(
+            f'info["action_mask"] has the shape {mask.shape}, where this policy needs {shape} '
+            "booleans. Make one for this environment."
+        )
+    return np.array(mask, bool, order="C")
 
 
 class LayoutCheck:
