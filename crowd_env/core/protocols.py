@@ -2,6 +2,7 @@
 
 `Crowd` and `Belief` are what a user writes, for one episode at a time. The engine calls the
 compiled forms: `@compiled` NamedTuples of arrays, whose first axis is the sub-environment.
+Those of an id in which no action closes also have `prefetch`, a hint at what an answer will touch.
 """
 
 from __future__ import annotations
@@ -64,9 +65,6 @@ class CompiledCrowd(Protocol):
     def reset(self, env_index: int, key: int, obs: np.ndarray) -> None:
         """Draw the episode's hidden values, and write any public ones into `obs`."""
 
-    def prefetch(self, env_index: int, item: int) -> None:
-        """Hint at the memory that an answer about `item` will touch. It may do nothing."""
-
     def answer(self, env_index: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         """Who answered (-1 if nobody knows), and the label (-1 if they decline)."""
 
@@ -83,9 +81,6 @@ class CompiledBelief(Protocol):
 
     def reset(self, env_index: int, obs: np.ndarray) -> float:
         """Go back to the prior. Returns the expected number of right labels, the paper's G0."""
-
-    def prefetch(self, env_index: int, item: int, obs: np.ndarray) -> None:
-        """Hint at the memory that an answer about `item` will touch. It may do nothing."""
 
     def expected_gain(self, env_index: int, item: int, worker: int) -> float:
         """The expected gain from one more answer, the paper's R."""

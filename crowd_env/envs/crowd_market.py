@@ -15,17 +15,10 @@ from crowd_env.core.presence import LEAST_PRESENCE
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import Panel, Spec
 from crowd_env.errors import InputError
-from crowd_env.interface import arguments
+from crowd_env.interface import arguments, workforce
 from crowd_env.interface.single import CrowdEnv
 from crowd_env.interface.vector import CrowdVectorEnv
-from crowd_env.interface.workers import (
-    Workers,
-    by_worker,
-    capacity_of,
-    completed,
-    replayed,
-    simulated,
-)
+from crowd_env.interface.workforce import Workers
 from crowd_env.labels.table import LabelTable
 from crowd_env.models.annotators.belief import annotator_belief
 
@@ -52,23 +45,25 @@ def _from_data(
     given: LabelTable, roster: Any, prices: Any, n_items: Any, n_workers: Any
 ) -> tuple[LabelTable | None, int, Workers]:
     """The table is None if each episode draws a part of it."""
-    table = completed(given, roster, prices)
-    n_own = table.n_workers - (table.n_workers > completed(given, roster, None).n_workers)
+    table = workforce.completed(given, roster, prices)
+    n_own = workforce.completed(given, roster, None).n_workers
     n_workers = _drawn("n_workers", n_workers, n_own, "workers")
     if n_workers == n_own and (n_items is None or whole("n_items", n_items) == table.n_items):
         size = arguments.size("n_items", None, 0, table.n_items)
-        return table, size, replayed(table, prices, None)
+        return table, size, workforce.replayed(table, prices, None)
     scored = 0 if table.truth is None else int((table.truth >= 0).sum())
     if not scored:
         raise InputError("Episodes draw items that have a truth, and this data set has none.")
     n_items = _drawn("n_items", n_items, scored, "items with a truth")
-    return None, n_items, replayed(table, prices, (n_workers, n_own))
+    return None, n_items, workforce.replayed(table, prices, (n_workers, n_own))
 
 
 def _delays(delay: Any, workers: Workers) -> np.ndarray | None:
     means = np.zeros(len(workers.ids))
     if isinstance(delay, Mapping):
-        means = by_worker("delay", delay, means, workers.roster.kind, workers.ids, MAX_DELAY)
+        means = workforce.by_worker(
+            "delay", delay, means, workers.roster.kind, workers.ids, MAX_DELAY
+        )
     else:
         means += number("delay", delay, 0, MAX_DELAY)
     return means if means.any() else None
@@ -109,12 +104,12 @@ def make_spec(
         raise InputError("n_workers draws from a data set. Give dataset too, or use n_people.")
     else:
         table, n_items = None, arguments.size("n_items", n_items, 100, None)
-        workers = simulated("mixed" if crowd is None else crowd, roster, prices, n_people)
+        workers = workforce.simulated("mixed" if crowd is None else crowd, roster, prices, n_people)
     own, n_workers = workers.roster, len(workers.ids)
     found = data.n_classes if data else workers.n_classes
     n_classes = whole("n_classes", arguments.size("n_classes", n_classes, 3, found, MAX_CLASSES), 2)
     _check_size(n_items, n_classes, workers)
-    capacity = capacity_of(workers, n_items, people_per_item)
+    capacity = workforce.capacity_of(workers, n_items, people_per_item)
     asked = np.bincount(capacity.actions % n_workers, capacity.counts, n_workers) > 0
     cheapest = own.price[asked].min() if workers.cheapest is None else workers.cheapest
     low, high = money_range(2 * n_items if budget is None else budget, cheapest)

@@ -1,6 +1,6 @@
 """Stepping all sub-environments of a vector environment in one compiled call."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,8 +88,9 @@ def step_all_open(stepper: Stepper) -> int:
     """
     if not stepper.takes_actions():
         return -1
-    engine, answers, numbers = stepper.engine, stepper.answers, stepper.numbers
-    actions, over, due = stepper.actions, stepper.over, False
+    engine: Any = stepper.engine
+    answers, numbers = stepper.answers, stepper.numbers
+    actions, over = stepper.actions, stepper.over
     for n in range(len(actions)):
         later = ahead_of(n, len(actions))
         engine.crowd.prefetch(later, engine.availability.split(actions[later])[0])
@@ -103,6 +104,7 @@ def step_all_open(stepper: Stepper) -> int:
         if not over[n]:
             item, label = natural(answers[0, n]), natural(answers[2, n])
             numbers[REWARD, n] = engine.hand_over(n, item, answers[1, n], label)
+    due = False
     for n in range(len(actions)):
         episode = engine.episodes[n]
         episode.remaining -= 1

@@ -48,9 +48,6 @@ class ReplayCrowd(NamedTuple):
         for slot in range(self.asked.shape[1]):
             self.asked[env_index, slot] = 0
 
-    def prefetch(self, env_index: int, item: int) -> None:
-        """Where the answer lies is not known until it is drawn."""
-
     def answer(self, env_index: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         asked = self.asked[env_index, slot]
         self.asked[env_index, slot] += 1

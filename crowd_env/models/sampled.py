@@ -53,7 +53,7 @@ def seating_of(roster: Roster, count: int, n_own: int) -> Seating:
         claims[own[0]] += n_own
     seats = np.sort(np.argsort(-claims, kind="stable")[:count])
     later = np.arange(n_own, len(roster.kind))
-    return Seating(roster, np.append(seats, later), min(count, len(usable)) * (count < n_own))
+    return Seating(roster, np.append(seats, later), count if count < len(usable) else 0)
 
 
 @compiled
@@ -103,9 +103,6 @@ class SampledCrowd(NamedTuple):
         self.supply[env_index] = supply.reshape(n_items, n_workers)
         self.items[env_index], self.truth[env_index] = items, recording.truth[items]
         self.workers[env_index], self.prices[env_index] = workers, self.ticks[workers]
-
-    def prefetch(self, env_index: int, item: int) -> None:
-        """The belief's update takes far longer than the wait."""
 
     def answer(self, env_index: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         self.next_label[env_index, slot] += 1

@@ -88,7 +88,8 @@ def kernel_with(name, agreed, disagreed, **arguments):
     policy = crowd_policies.make(name, env)
     policy.act(*env.reset(seed=0))
     policy.kernel.begin(env.reset(seed=0)[0], 0)
-    policy.kernel.agreement.agreed[:], policy.kernel.agreement.disagreed[:] = agreed, disagreed
+    agreement = policy.kernel.sampler.agreement
+    agreement.agreed[:], agreement.disagreed[:] = agreed, disagreed
     return policy.kernel, env.unwrapped.problem.ticks
 
 

@@ -203,9 +203,6 @@ class AnnotatorCrowd(NamedTuple):
                 ]
                 self.views[env_index, item, group] = _categorical(chances, uniform(own, 2))
 
-    def prefetch(self, env_index: int, item: int) -> None:
-        """The belief's update takes far longer than the wait."""
-
     def answer(self, env_index: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         pair = address(address(self.keys[env_index], ANSWER, item), WORKER, worker)
         place = address(pair, ANSWER, self.asked[env_index, slot])

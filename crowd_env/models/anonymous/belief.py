@@ -20,9 +20,6 @@ class VoteCounts(NamedTuple):
             self.votes[env_index, item, 0] = self.votes[env_index, item, 1] = 0
         return self.votes.shape[1] / 2
 
-    def prefetch(self, env_index: int, item: int, obs: np.ndarray) -> None:
-        """A batch is long enough to hide the wait."""
-
     def expected_gain(self, env_index: int, item: int, worker: int) -> float:
         return 0.0
 

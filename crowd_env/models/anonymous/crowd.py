@@ -169,9 +169,6 @@ class Platform(NamedTuple):
         for item in range(self.truth.shape[1]):
             self.truth[env_index, item] = true_class(key, item)
 
-    def prefetch(self, env_index: int, item: int) -> None:
-        """An answer reads no table."""
-
     def answer(self, env_index: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         latest = self.latest[env_index]
         if latest.worker != worker:

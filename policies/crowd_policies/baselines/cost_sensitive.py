@@ -10,6 +10,7 @@ from crowd_env.core.presence import comes_and_goes
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.core.roster import EXPERT, people
 from crowd_env.jit import compiled, log, shares, subroutine
+from crowd_policies.baselines.votes import Agreement, make_agreement
 from crowd_policies.runtime.prices import Prices, prices_of
 from crowd_policies.runtime.ranking import Ranking, make_ranking
 
@@ -25,6 +26,7 @@ class CostSensitive(NamedTuple):
     availability: Availability
     prices: Prices
     ranking: Ranking
+    agreement: Agreement
     is_expert: np.ndarray
     comes_back: np.ndarray
     """Whether a worker's price counts while they are away."""
@@ -33,14 +35,24 @@ class CostSensitive(NamedTuple):
     """By worker: what `appraise` last noted. A negative one is not asked."""
 
     def begin(self, obs: np.ndarray, seed: int) -> None:
-        """The caller must then `rank` every item."""
         self.prices.begin(obs)
         self.ranking.begin(seed)
+        self.agreement.begin()
         for item in range(len(self.settled)):
             self.settled[item] = False
+            self.rank_by_margin(item)
 
     def note_request(self, item: int, worker: int) -> None:
         self.settled[item] |= self.is_expert[worker]
+        self.agreement.votes.pending[item] += 1
+        self.rank_by_margin(item)
+
+    def learn(self, item: int, worker: int, label: int) -> None:
+        self.agreement.learn(item, worker, label)
+        self.rank_by_margin(item)
+
+    def rank_by_margin(self, item: int) -> None:
+        self.rank(item, -self.agreement.votes.margin(item))
 
     @subroutine
     def rank(self, item: int, log_uncertainty: float) -> None:
@@ -88,6 +100,7 @@ def cost_sensitive(problem: Problem) -> CostSensitive:
         availability_of(problem),
         prices_of(problem),
         make_ranking(problem.n_items, random_ties=True),
+        make_agreement(problem),
         (problem.roster or people(problem.n_workers)).kind == EXPERT,
         comes_and_goes(problem),
         np.zeros(problem.n_items, bool),

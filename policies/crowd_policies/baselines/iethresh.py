@@ -11,7 +11,6 @@ from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem
 from crowd_env.jit import compiled, record, shares
 from crowd_policies.baselines.cost_sensitive import CostSensitive, cost_sensitive
-from crowd_policies.baselines.votes import Agreement, make_agreement
 from crowd_policies.runtime.policy import CompiledPolicy
 
 MAX_DEGREES = 1000  # of freedom, past which Student's t hardly changes
@@ -26,37 +25,28 @@ class IEThresh(NamedTuple):
     """Of Student's t, from one degree of freedom up."""
     availability: Availability
     sampler: CostSensitive
-    agreement: Agreement
     committee: np.ndarray
     """The item in hand, the value that a worker needs to be asked, and the ticks left for it."""
 
     def upper_bound(self, worker: int) -> float:
         """m + t s / sqrt(n), of the worker's n rewards, which begin with a 0 and a 1."""
-        n = self.agreement.agreed[worker] + self.agreement.disagreed[worker] + 2
-        mean = (self.agreement.agreed[worker] + 1) / n
+        agreement = self.sampler.agreement
+        n = agreement.agreed[worker] + agreement.disagreed[worker] + 2
+        mean = (agreement.agreed[worker] + 1) / n
         t = self.quantiles[min(n - 1, len(self.quantiles)) - 1]
         return mean + t * math.sqrt(mean * (1 - mean) / (n - 1))
 
-    def rank(self, item: int) -> None:
-        self.sampler.rank(item, -self.agreement.votes.margin(item))
-
     def begin(self, obs: np.ndarray, seed: int) -> None:
         self.sampler.begin(obs, seed)
-        self.agreement.begin()
         self.committee[0].item_index = -1
-        for item in range(self.availability.n_items):
-            self.rank(item)
 
     def note_request(self, item: int, worker: int) -> None:
         self.sampler.note_request(item, worker)
         self.sampler.values[worker] = -1.0
         self.committee[0].allowance -= self.sampler.prices.ticks[worker]
-        self.agreement.votes.pending[item] += 1
-        self.rank(item)
 
     def learn(self, item: int, worker: int, label: int) -> None:
-        self.agreement.learn(item, worker, label)
-        self.rank(item)
+        self.sampler.learn(item, worker, label)
 
     def choose(self, remaining: int) -> int:
         availability, sampler, committee = self.availability, self.sampler, self.committee[0]
@@ -91,7 +81,6 @@ def build(problem: Problem, epsilon: float = 0.9, alpha: float = 0.05) -> Compil
         stdtrit(np.arange(1, MAX_DEGREES + 1), level),
         sampler.availability,
         sampler,
-        make_agreement(problem),
         np.zeros(1, COMMITTEE),
     )
     return CompiledPolicy(problem, kernel)

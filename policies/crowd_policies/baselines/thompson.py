@@ -9,7 +9,6 @@ from crowd_env.core.problem import Problem
 from crowd_env.core.randomness import MAX_KEY, beta
 from crowd_env.jit import compiled, shares
 from crowd_policies.baselines.cost_sensitive import CostSensitive, cost_sensitive
-from crowd_policies.baselines.votes import Agreement, make_agreement
 from crowd_policies.runtime.policy import CompiledPolicy
 
 
@@ -18,27 +17,17 @@ from crowd_policies.runtime.policy import CompiledPolicy
 class Thompson(NamedTuple):
     availability: Availability
     sampler: CostSensitive
-    agreement: Agreement
     prior: np.ndarray
     """Each worker's Beta."""
 
-    def rank(self, item: int) -> None:
-        self.sampler.rank(item, -self.agreement.votes.margin(item))
-
     def begin(self, obs: np.ndarray, seed: int) -> None:
         self.sampler.begin(obs, seed)
-        self.agreement.begin()
-        for item in range(self.availability.n_items):
-            self.rank(item)
 
     def note_request(self, item: int, worker: int) -> None:
         self.sampler.note_request(item, worker)
-        self.agreement.votes.pending[item] += 1
-        self.rank(item)
 
     def learn(self, item: int, worker: int, label: int) -> None:
-        self.agreement.learn(item, worker, label)
-        self.rank(item)
+        self.sampler.learn(item, worker, label)
 
     def choose(self, remaining: int) -> int:
         availability, sampler = self.availability, self.sampler
@@ -47,8 +36,8 @@ class Thompson(NamedTuple):
             return availability.stop_action()
         for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
             worker = availability.worker_of(slot)
-            a = self.prior[worker, 0] + self.agreement.agreed[worker]
-            b = self.prior[worker, 1] + self.agreement.disagreed[worker]
+            a = self.prior[worker, 0] + sampler.agreement.agreed[worker]
+            b = self.prior[worker, 1] + sampler.agreement.disagreed[worker]
             sampler.appraise(worker, beta(sampler.ranking.generator.integer(MAX_KEY), a, b))
         return availability.join(item, sampler.best_worker(item, remaining))
 
@@ -58,5 +47,5 @@ def build(problem: Problem) -> CompiledPolicy:
     of a drawn agreement rate to price. The Beta prior is the problem's, or else flat."""
     prior = problem.worker_prior if problem.has_worker_prior else np.ones((problem.n_workers, 2))
     sampler, prior = cost_sensitive(problem), np.array(prior, float, order="C")
-    kernel = Thompson(sampler.availability, sampler, make_agreement(problem), prior)
+    kernel = Thompson(sampler.availability, sampler, prior)
     return CompiledPolicy(problem, kernel)

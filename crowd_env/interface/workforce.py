@@ -20,7 +20,7 @@ from crowd_env.labels.table import LabelTable
 from crowd_env.models.annotators.crowd import annotator_crowd
 from crowd_env.models.annotators.populations import PRESETS, Preset, mix_of, union_of, usual_prices
 from crowd_env.models.annotators.storage import FittedCrowd, read_crowd
-from crowd_env.models.replay import recording_of, replay_crowd
+from crowd_env.models.replay import Recording, recording_of, replay_crowd
 from crowd_env.models.sampled import most_repeats, sampled_crowd, seating_of
 
 POOL_ANSWERS = 50  # that a simulated pool has for an item
@@ -153,8 +153,8 @@ def replayed(table: LabelTable, prices: Any, seats: tuple[int, int] | None) -> W
     own = _with_prices(own._replace(price=np.nan_to_num(own.price, nan=1.0)), ids, prices)
     recording = recording_of(table, by_worker=True)
     if seats is None:
-        crowd = partial(replay_crowd, recording)
-        return Workers(ids, own, partial(_whole_set, crowd), recorded=recording.capacity)
+        crowd = partial(_whole_set, recording)
+        return Workers(ids, own, crowd, recorded=recording.capacity)
     seating = seating_of(own, *seats)
     return Workers(
         [None] * seating.drawn + [ids[seat] for seat in seating.seats[seating.drawn :]],
@@ -165,8 +165,8 @@ def replayed(table: LabelTable, prices: Any, seats: tuple[int, int] | None) -> W
     )
 
 
-def _whole_set(crowd: Callable[[int], Any], problem: Problem, num_envs: int) -> CompiledCrowd:
-    return crowd(num_envs)
+def _whole_set(recording: Recording, problem: Problem, num_envs: int) -> CompiledCrowd:
+    return replay_crowd(recording, num_envs)
 
 
 def _offered(roster: Roster, n_items: int, people_per_item: Any) -> np.ndarray:
