@@ -269,3 +269,15 @@ def test_a_worker_without_a_price_is_named(world):
     with pytest.warns(UserWarning, match="Not asked, for want of a price: 'gpt'"):
         job = world.job(budget=9, roster=world.roster.assign(price=[None, 0.1, 0.1, 1]))
     assert "gpt" not in set(job.ask().worker)
+
+
+def test_an_id_that_a_later_export_matches_is_no_longer_unknown(world):
+    job = world.job(budget=6, roster=world.roster[1:2])
+    batch = job.ask()
+    cells = {"HITId": batch["item"], "AssignmentId": batch["item"], "WorkerId": "A1"}
+    cells |= {"Input.item": batch["item"], "Input.requested_from": "ann", "Answer.kind": "yes"}
+    export = pd.DataFrame(cells)
+    with pytest.warns(UserWarning, match="The roster lacks 'A1'"):
+        job.tell(export[:5].drop(columns="Input.requested_from"))
+    job.tell(export[5:])
+    assert (job.status()["spending"], job.status()["pending"]) == ({"ann": 6}, 0)

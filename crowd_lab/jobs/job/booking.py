@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from crowd_env.labels.nested import SEVERAL
@@ -78,3 +78,16 @@ def book(ledger: Ledger, answers: Sequence[Answer]) -> int:
             ledger["has_confidence"] = True
         ledger.note_change()
     return int(free - first)
+
+
+def rebook(ledger: Ledger, names: Mapping[str, str]) -> None:
+    """Enter the answers of these workers anew, as those of the worker whom each stands for."""
+    keys, columns = dict(ledger.execute("SELECT name, id FROM workers")), ", ".join(Answer._fields)
+    for old, new in [(keys[name], keys[names[name]]) for name in keys if name in names]:
+        rows = ledger.execute(f"SELECT {columns} FROM answers WHERE worker = ? ORDER BY id", [old])
+        answers = [Answer(*row)._replace(worker=new) for row in rows]
+        ledger.execute("DELETE FROM answers WHERE worker = ?", [old])
+        if old != new:
+            ledger.execute("UPDATE requests SET worker = ? WHERE worker = ?", [new, old])
+            ledger.execute("DELETE FROM workers WHERE id = ?", [old])
+        book(ledger, answers)

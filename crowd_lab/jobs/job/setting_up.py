@@ -20,7 +20,7 @@ from crowd_env.labels.roster import declared_aliases, read_roster
 from crowd_env.labels.sheet import Source, as_ids, reading
 from crowd_env.labels.spelling import match_classes
 from crowd_env.labels.table import index_ids
-from crowd_lab.jobs.job.booking import Answer, book
+from crowd_lab.jobs.job.booking import rebook
 from crowd_lab.jobs.job.contents import item_names, load
 from crowd_lab.jobs.job.ledger import Ledger
 from crowd_lab.jobs.job.status import fees
@@ -114,14 +114,6 @@ def set_roster(ledger: Ledger, source: Source) -> list[str]:
     aliases, frame = declared_aliases(listed), source if isinstance(source, pd.DataFrame) else {}
     ledger["workers_are_numbers"] = pd.api.types.is_integer_dtype(frame.get("worker"))
     old = ledger.execute("SELECT id, name, listed, capacity FROM workers").fetchall()
-    moved = []
-    for key, name, was_listed, _ in old:
-        if name in aliases or (name in listed.index and not was_listed):
-            query = f"SELECT {', '.join(Answer._fields)} FROM answers WHERE worker = ? ORDER BY id"
-            moved += [
-                (aliases.get(name, name), Answer(*row)) for row in ledger.execute(query, [key])
-            ]
-            ledger.execute("DELETE FROM answers WHERE worker = ?", [key])
     first_group = ledger.value("SELECT ifnull(max(grouping), -1) + 1 FROM workers")
     rows = listed.assign(
         kind=np.array(KINDS)[listed["kind"]],
@@ -135,12 +127,12 @@ def set_roster(ledger: Ledger, source: Source) -> list[str]:
         rows[["kind", "group", "price", "capacity"]].itertuples(),
     )
     keys = dict(ledger.execute("SELECT name, id FROM workers"))
-    merged = [(keys[aliases[name]], key) for key, name, *_ in old if name in aliases]
-    ledger.execute_many("UPDATE requests SET worker = ? WHERE worker = ?", merged)
-    ledger.execute_many("DELETE FROM workers WHERE id = ?", [pair[1:] for pair in merged])
     ledger.execute_many("DELETE FROM aliases WHERE alias = ?", zip(listed.index))
     ledger.execute_many("REPLACE INTO aliases VALUES (?, ?)", aliases.items())
-    book(ledger, [answer._replace(worker=keys[name]) for name, answer in moved])
+    joined = {
+        name: name for _, name, was_listed, _ in old if not was_listed and name in listed.index
+    }
+    rebook(ledger, joined | aliases.to_dict())
     ledger.note_change()
     named = {*listed.index, *aliases.index}
     left = [name for _, name, was_listed, room in old if was_listed and room and name not in named]

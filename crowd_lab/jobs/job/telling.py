@@ -17,7 +17,7 @@ from crowd_env.labels.plausibility import table_warnings
 from crowd_env.labels.read import Sources
 from crowd_env.labels.sheet import as_text
 from crowd_env.labels.spelling import match_classes
-from crowd_lab.jobs.job.booking import OTHER, Answer, book
+from crowd_lab.jobs.job.booking import OTHER, Answer, book, rebook
 from crowd_lab.jobs.job.contents import item_cells, item_names, numbers
 from crowd_lab.jobs.job.ledger import AMONG, Ledger
 from crowd_lab.jobs.job.setting_up import known_items, store_gold
@@ -101,6 +101,7 @@ def _with_worker_keys(ledger: Ledger, campaign: Campaign, answers: pd.DataFrame)
     ledger.execute_many("INSERT OR IGNORE INTO workers (name, kind) VALUES (?, ?)", rows)
     learned = [pair for pair in campaign.renamed.items() if len(pair[0].split()) == 1]
     ledger.execute_many("REPLACE INTO aliases VALUES (?, ?)", learned)
+    rebook(ledger, {alias: name for alias, name in campaign.renamed.items() if name in names})
     keys = dict(
         ledger.execute(f"SELECT name, id FROM workers WHERE name {AMONG}", [json.dumps(names)])
     )
