@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from crowd_env.aggregation import find_aggregator
-from crowd_env.aggregation.base import TIE, Answers, Fit, check_cells
+from crowd_env.aggregation.base import Answers, Fit, check_cells
 from crowd_env.aggregation.diagnostics import find_warnings
+from crowd_env.aggregation.gold import fit_with_gold
 from crowd_env.checks import MAX_CLASSES, MAX_ITEMS
+from crowd_env.core.answers import leaders
+from crowd_env.core.loss import ACCURACY, Loss, make_loss
 from crowd_env.errors import InputError, check_keywords
 from crowd_env.labels.table import LabelTable
 
@@ -23,17 +26,28 @@ if TYPE_CHECKING:
 class Aggregation:
     """The result of `aggregate`. Arrays follow `item_ids`, `worker_ids` and `classes`."""
 
-    def __init__(self, table: LabelTable, fit: Fit, aggregator: str = "auto") -> None:
+    def __init__(
+        self,
+        table: LabelTable,
+        fit: Fit,
+        aggregator: str = "auto",
+        loss: Loss = ACCURACY,
+        barred: np.ndarray | None = None,
+    ) -> None:
         self.item_ids = table.item_ids
         self.worker_ids = table.worker_ids
         self.classes = table.classes
         self.probabilities = fit.probabilities
         """Items by classes. Rows sum to 1."""
-        self.confidence: np.ndarray = fit.probabilities.max(axis=1)
+        risks = loss.risks(fit.probabilities)
+        if barred is not None:
+            risks[barred] = risks.max() + 1
+        chosen = leaders(-risks).argmax(axis=1)
+        self.labels: np.ndarray = table.classes[chosen]
+        """Each item's class of least expected loss, by default its most probable one. A tie goes
+        to the first in `classes`."""
+        self.confidence: np.ndarray = fit.probabilities[np.arange(len(chosen)), chosen]
         """The probability of each item's label."""
-        tied = fit.probabilities >= self.confidence[:, None] - TIE
-        self.labels: np.ndarray = table.classes[tied.argmax(axis=1)]
-        """Each item's most probable class. A tie goes to the first in `classes`."""
         self.worker_quality = fit.quality
         """Each worker's estimated chance of giving the right label."""
         self._table, self._fit, self._aggregator = table, fit, aggregator
@@ -65,8 +79,11 @@ class Aggregation:
             return self._fit.confusion()
         return _counted_confusion(self._table, self._fit)
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row per item: `item`, `label`, `confidence`, and `votes`, its number of answers."""
+    def to_frame(self, probabilities: bool = False) -> pd.DataFrame:
+        """One row per item: `item`, `label`, `confidence`, and `votes`, its number of answers.
+
+        With `probabilities`, also a column `p_<class>` for each class.
+        """
         import pandas as pd
 
         columns = {
@@ -75,6 +92,8 @@ class Aggregation:
             "confidence": self.confidence,
             "votes": np.bincount(self._table.item, minlength=len(self.item_ids)),
         }
+        if probabilities:
+            columns |= {f"p_{name}": own for name, own in zip(self.classes, self.probabilities.T)}
         return pd.DataFrame(columns).infer_objects()
 
     def __repr__(self) -> str:
@@ -122,7 +141,7 @@ def as_answers(table: LabelTable) -> Answers:
     )
     gold = np.full(n_items, -1, np.int32) if table.gold is None else table.gold
     columns, sizes = (table.item, table.worker, table.label), (n_items, table.n_workers, n_classes)
-    return Answers(*columns, *sizes, gold, table.roster, table.predictions, one_off=True)
+    return Answers(*columns, *sizes, gold, table.roster, table.predictions, table.confidence)
 
 
 def aggregate(
@@ -131,6 +150,7 @@ def aggregate(
     *,
     roster: str | PathLike[str] | pd.DataFrame | None = None,
     predictions: str | PathLike[str] | pd.DataFrame | None = None,
+    loss: Any = "accuracy",
     **options: Any,
 ) -> Aggregation:
     """Infer each item's class and each worker's quality, whatever the order of the rows.
@@ -138,7 +158,8 @@ def aggregate(
     `labels` is a `LabelTable`, or a DataFrame with the columns `item` (or `task`), `worker` and
     `label`. A table's `gold` informs the result; its `truth` is never read. `roster` and
     `predictions`, each a file or a DataFrame, replace the table's own; only `auto` reads them.
-    `options` go to the aggregator.
+    `loss` says what a wrong label costs: "accuracy", "balanced", "absolute", or a matrix of true
+    class by label. `options` go to the aggregator.
     """
     fit = find_aggregator(aggregator)
     check_keywords(fit, options, f"{aggregator} option")
@@ -151,4 +172,17 @@ def aggregate(
         from crowd_env.labels.predictions import with_predictions
 
         table = with_predictions(table, predictions)
-    return Aggregation(table, fit(as_answers(table), **options), aggregator)
+    barred = None
+    if table.stray is not None:
+        from crowd_env.labels.strays import set_aside  # loads pandas
+
+        table, barred = set_aside(table)
+    answers, loss = as_answers(table), make_loss(loss, table.classes)
+    method = partial(fit, **options)
+    found = (
+        method(answers) if aggregator in ("auto", "majority") else fit_with_gold(method, answers)
+    )
+    if barred is not None:
+        allowed = np.where(barred, 0, found.probabilities + np.finfo(float).tiny)
+        found = found._replace(probabilities=allowed / allowed.sum(axis=1, keepdims=True))
+    return Aggregation(table, found, aggregator, loss, barred)

@@ -6,28 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.checks import MAX_CELLS
-from crowd_env.core.roster import Roster
+from crowd_env.core.answers import TIE, Answers, leaders
 from crowd_env.errors import InputError
 
-TIE = 1e-9  # class probabilities this close count as tied
-
-
-class Answers(NamedTuple):
-    """Answers as int32 index arrays. An item or a worker may have none."""
-
-    item: np.ndarray
-    worker: np.ndarray
-    label: np.ndarray
-    n_items: int
-    n_workers: int
-    n_classes: int
-    gold: np.ndarray
-    """Each item's class as known to the requester, or -1. Never the truth that scores."""
-    roster: Roster | None = None
-    predictions: np.ndarray | None = None
-    """Items by classes: a classifier's probabilities, with a row of NaN where there are none."""
-    one_off: bool = False
-    """Whether this is a single fit, for which a method should avoid compiling if it can."""
+__all__ = ["TIE", "Answers", "Fit", "accuracy", "check_cells", "check_two_classes", "item_scores"]
 
 
 class Fit(NamedTuple):
@@ -64,9 +46,8 @@ def check_two_classes(answers: Answers, method: str) -> None:
 def item_scores(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """For each item whose truth is not -1, whether it is right. A tie among n classes earns 1/n."""
     scored = truth >= 0
-    known = probabilities[scored]
-    tied = known >= known.max(axis=1, keepdims=True) - TIE
-    return tied[np.arange(len(known)), truth[scored]] / tied.sum(axis=1)
+    tied = leaders(probabilities[scored])
+    return tied[np.arange(len(tied)), truth[scored]] / tied.sum(axis=1)
 
 
 def accuracy(probabilities: np.ndarray, truth: np.ndarray) -> float:

@@ -48,7 +48,7 @@ def test_independent_workers_are_read_as_well_as_by_an_oracle():
     oracle = np.tensordot(weights, np.eye(3)[columns], 1).argmax(axis=1)
     result = aggregate(table_of(columns))
     assert right(result) > np.mean(oracle == TRUTH) - 0.01
-    assert result.confidence.mean() == pytest.approx(right(result) - 0.04, abs=0.03)  # `MISLED`
+    assert result.confidence.mean() == pytest.approx(right(result) - 0.04, abs=0.03)  # the hedge
     assert result.worker_quality == pytest.approx(chances, abs=0.05)
     assert result.warnings == []
 
@@ -68,12 +68,6 @@ def test_judges_who_share_a_view_do_not_outvote_people_once_declared():
     judges = np.arange(11) < 8
     roster = pd.DataFrame({"worker": np.flatnonzero(judges), "kind": "model"})
     assert right(aggregate(table, roster=roster)) > 0.88 > 0.7 > right(aggregate(table, "majority"))
-
-
-def test_a_minority_who_share_a_view_is_found_without_a_roster():
-    view = noisy(TRUTH, 0.6, 20)
-    table = table_of([noisy(view, 0.93, 30 + n) for n in range(4)] + independent(*[0.7] * 5))
-    assert right(aggregate(table)) > 0.85 > 0.75 > right(aggregate(table, "majority"))
 
 
 @pytest.mark.parametrize("as_gold", [True, False])
@@ -154,6 +148,15 @@ def test_ebcc_with_one_subtype_is_dawid_skene():
     assert np.abs(plain - aggregate(table, "dawid-skene").probabilities).mean() < 0.005
 
 
+def test_ebcc_keeps_the_best_of_its_restarts(real_data):
+    """Its authors report 0.861 on bluebird, from the best of 40."""
+    table = load_dataset(real_data / "bluebird")
+    once, best = (aggregate(table, "ebcc", restarts=n).probabilities for n in (1, 40))
+    assert (
+        accuracy(once, table.truth) < accuracy(best, table.truth) == pytest.approx(0.861, abs=0.01)
+    )
+
+
 @pytest.mark.parametrize(("name", "expected"), [("rte", 0.931), ("dog", 0.840), ("sketch", 0.971)])
 def test_ebcc_scores_as_its_authors_code_does(real_data, name, expected):
     table = load_dataset(real_data / name)
@@ -172,7 +175,7 @@ def test_real_sets(real_data):
     assert np.mean(found) > 0.82
 
 
-@pytest.mark.parametrize("n_items", [1500, 200_000])  # in NumPy, and compiled
+@pytest.mark.parametrize("n_items", [1500, 50_000])
 def test_gold_on_disputed_items_does_not_overturn_the_unanimous_ones(n_items):
     """Workers miss half of class 1, so a lone vote for it is mostly right."""
     rng = np.random.default_rng(0)

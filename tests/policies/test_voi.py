@@ -25,14 +25,18 @@ def played(steps, optimism=0, **arguments):
 def test_the_value_agrees_with_the_models_likelihoods(worker):
     value = played(60, n_items=12)[0].kernel.value
     value.read_workers()
+    model, source = value.online.model, np.zeros(3)
+    matrix = model.state.confusion[worker] + model.lessons[worker]
+    matrix = matrix[:3] / matrix[3]
     for item in range(12):
         chances, likelihood = value.online.probabilities[item], np.zeros((3, 3))
-        for label in range(3):
-            value.online.model.likelihood(item, worker, label, likelihood[label])
+        for k in range(3):
+            model.answers_from(item, worker, k, source)
+            likelihood[:, k] = matrix @ source
         top, rivals = chances.argmax(), np.arange(3) != chances.argmax()
         overlap = np.sqrt(likelihood * likelihood[:, [top]]).sum(axis=0) ** 2
         assert value.focus(item) == pytest.approx(1 - chances.max())
-        gain, separation = value.of(item, worker)
+        gain, separation = value.of(worker)
         assert gain == pytest.approx(
             (likelihood * chances).max(axis=1).sum() - chances.max(), abs=1e-9
         )

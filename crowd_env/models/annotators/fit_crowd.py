@@ -72,7 +72,7 @@ def _calibrated(fitted: Fitted) -> CrowdParameters:
     """
     found, answers = parameters_of(fitted), fitted.answers
     counted = found.kind[answers.worker] != EXPERT
-    right = fitted.probabilities[answers.item, answers.label] @ counted
+    right = fitted.model.probabilities[answers.item, answers.label] @ counted
     given = np.bincount(answers.worker, counted, answers.n_workers)
 
     def gap(log_odds: float) -> float:
@@ -132,7 +132,7 @@ def fit_crowd(
             f"{table.n_workers:,} workers and {table.n_classes:,} classes on {table.n_items:,} "
             "items are past the annotator model's limit. Fit a part of the items, or merge classes."
         )
-    fitted = fit_model(answers)
+    fitted = fit_model(answers, learns_hard=True)
     found, given = _calibrated(fitted), np.bincount(table.worker, minlength=table.n_workers)
     classes, ids = ([*map(str, names)] for names in (table.classes, table.worker_ids))
     return FittedCrowd(classes, ids, fitted.roster, found, _copies(found, given, n_people))

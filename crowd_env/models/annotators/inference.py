@@ -1,22 +1,12 @@
-"""The posterior of one item: exact sum-product on its tree of class, state, views and answers.
-
-An answer is read with its worker's counts from the other items alone, so that it cannot vouch for
-itself (the zero-order collapsed variational update of Asuncion et al. 2009).
-"""
-
-import math
+"""The first stage on one item: exact sum-product on its tree of state, views and answers."""
 
 import numpy as np
 
 from crowd_env.core.roster import EXPERT
-from crowd_env.jit import exp, inline, log, subroutine
-from crowd_env.models.annotators.state import EXPERT_ERROR, HARD_NOISE, State
+from crowd_env.jit import exp, inline, subroutine
+from crowd_env.models.annotators.state import HARD_NOISE, MESSAGE, PRIOR, VOTE_PRIOR, VOTES, State
 
-# The rows of `State.scratch`.
-PRIOR, TRUSTED, MESSAGE, LOGS, PREVIOUS, SIZES, WINS = range(7)
-SCRATCH_ROWS = 7
-
-_SAFE_FACTORS = 16  # a product of this many likelihoods cannot underflow
+_SAFE_FACTORS = 8  # a product of this many likelihoods cannot underflow
 _TINY = 1e-200
 
 
@@ -26,114 +16,26 @@ def normalise(values: np.ndarray, size: int) -> None:
     total = 0.0
     for k in range(size):
         total += values[k]
+    scale = 1 / total
     for k in range(size):
-        values[k] = values[k] / total + _TINY
+        values[k] = values[k] * scale + _TINY
 
 
 @inline
-def expert_chance(label: int, true_class: int, n_classes: int) -> float:
-    """The chance that an expert gives `label`."""
-    return 1 - EXPERT_ERROR if label == true_class else EXPERT_ERROR / (n_classes - 1)
+def chance(model: State, row: int, label: int, k: int) -> float:
+    """That a worker answers `label`, or that a group has this view, on perceiving class `k`."""
+    return model.confusion[row, label, k] / model.confusion[row, len(model.shares), k]
 
 
 @inline
-def _absorb(belief: np.ndarray, message: np.ndarray, shares: np.ndarray, weight: float) -> None:
+def _absorb(belief: np.ndarray, message: np.ndarray, shares: np.ndarray) -> None:
     """Multiply `belief`, over states, by one source's likelihood of each perceived class."""
     size, mean = len(shares), 0.0
     for k in range(size):
         mean += shares[k] * message[k]
-    scale = 1 / mean
     for k in range(size):
-        ratio = message[k] * scale
-        blurred = (1 - HARD_NOISE) * ratio + HARD_NOISE
-        belief[k] *= ratio if weight == 1 else ratio**weight
-        belief[size + k] *= blurred if weight == 1 else blurred**weight
-
-
-@inline
-def read_item(model: State, item: int) -> tuple[float, bool]:
-    """Infer the item's state and views. Returns its number of sources, and if one is trusted.
-
-    Leaves in `scratch` the prior of the apparent class, and the posterior as it was before.
-    """
-    shares, confusion = model.shares, model.confusion
-    size, n_workers, n_groups = len(shares), len(model.group), model.views.shape[1]
-    prior, message = model.scratch[PRIOR], model.scratch[MESSAGE]
-    logs, previous = model.scratch[LOGS], model.scratch[PREVIOUS]
-    belief, evidence, views = model.posterior[item], model.evidence[item], model.views[item]
-    gold, hard = model.gold[item], model.scalars[0]["hard"]
-
-    predicted = False
-    for k in range(size):
-        prior[k] = shares[k]
-        if len(model.predictions) > 0 and model.predictions[item, k] != 0:
-            prior[k] *= exp(model.scalars[0]["sharpness"] * model.predictions[item, k])
-            predicted = True
-        for group in range(n_groups):
-            evidence[group, k] = 1.0
-    normalise(prior, size)
-    for k in range(size):
-        previous[k], previous[size + k] = belief[k], belief[size + k]
-        belief[k], belief[size + k] = prior[k] * (1 - hard), prior[k] * hard
-        logs[k] = logs[size + k] = 0.0
-
-    is_trusted, factors = gold >= 0, 0
-    sources, from_members = 1.0 * predicted + 1.0 * is_trusted, 0.0
-    n = model.latest[item]
-    while n >= 0:
-        worker, label, weight = model.worker[n], model.label[n], model.weight[n]
-        group, n = model.group[worker], model.earlier[n]
-        if model.role[worker] == EXPERT:
-            is_trusted, sources = True, sources + weight
-            continue
-        for k in range(size):
-            own = model.checked[item] * weight * (previous[k] if group < 0 else views[group, k])
-            message[k] = (confusion[worker, label, k] - own) / (confusion[worker, size, k] - own)
-        if group >= 0:
-            for k in range(size):
-                evidence[group, k] *= message[k] if weight == 1 else message[k] ** weight
-            normalise(evidence[group], size)
-            from_members += weight
-            continue
-        _absorb(belief, message, shares, weight)
-        sources, factors = sources + weight, factors + 1
-        if factors % _SAFE_FACTORS == 0:
-            for state in range(2 * size):
-                logs[state] += log(belief[state])
-                belief[state] = 1.0
-    model.checked[item] = sources + from_members > 1.5
-    if factors >= _SAFE_FACTORS:
-        top = -math.inf
-        for state in range(2 * size):
-            logs[state] += log(belief[state])
-            top = logs[state] if logs[state] > top else top
-        for state in range(2 * size):
-            belief[state] = exp(logs[state] - top)
-
-    for group in range(n_groups):
-        if evidence[group, 0] + evidence[group, 1] < 2:  # a member has answered
-            for k in range(size):
-                message[k] = group_likelihood(model, item, group, k)
-            _absorb(belief, message, shares, 1.0)
-            normalise(belief, 2 * size)
-            sources += 1
-    if is_trusted:
-        read_trusted(model, item)
-        for state in range(2 * size):
-            belief[state] *= trusted_likelihood(model, state)
-    normalise(belief, 2 * size)
-
-    for group in range(n_groups):
-        row = n_workers + group
-        for k in range(size):
-            likelihood = group_likelihood(model, item, group, k)
-            message[k] = belief[k] / (likelihood * confusion[row, size, k])
-        for view in range(size):
-            chance = 0.0
-            for k in range(size):
-                chance += message[k] * confusion[row, view, k]
-            views[group, view] = chance * evidence[group, view]
-    return sources, is_trusted
+        belief[k] *= message[k]
+        belief[size + k] *= (1 - HARD_NOISE) * message[k] + HARD_NOISE * mean
 
 
 @inline
@@ -146,43 +48,125 @@ def group_likelihood(model: State, item: int, group: int, perceived: int) -> flo
 
 
 @inline
-def read_trusted(model: State, item: int) -> None:
-    """Put in `scratch` the likelihood that gold and experts give to each true class."""
-    size, trusted, gold = len(model.shares), model.scratch[TRUSTED], model.gold[item]
-    for k in range(size):
-        trusted[k] = 1.0 if gold < 0 or gold == k else 0.0
-    n = model.latest[item]
-    while n >= 0 and gold < 0:
-        if model.role[model.worker[n]] == EXPERT:
-            for k in range(size):
-                trusted[k] *= expert_chance(model.label[n], k, size) ** model.weight[n]
-            normalise(trusted, size)
-        n = model.earlier[n]
+def _read_prior(model: State, item: int) -> bool:
+    """Put the prior of the apparent class in `scratch`. Returns whether it has a prediction."""
+    prior, predicted = model.scratch[PRIOR], False
+    for k in range(len(model.shares)):
+        prior[k] = model.shares[k]
+        if len(model.predictions) > 0 and model.predictions[item, k] != 0:
+            prior[k] *= exp(model.scalars[0]["sharpness"] * model.predictions[item, k])
+            predicted = True
+    normalise(prior, len(model.shares))
+    return predicted
 
 
 @inline
-def trusted_likelihood(model: State, state: int) -> float:
-    """The likelihood in this state of the gold and the experts' answers that `scratch` holds."""
-    total = 0.0
-    for k in range(len(model.shares)):
-        total += model.truth[state, k] * model.scratch[TRUSTED, k]
-    return total
+def _hedge(model: State, item: int, sources: int) -> None:
+    """The model's probabilities and the vote's, in which a group has one vote in all."""
+    size, votes, n = len(model.shares), model.scratch[VOTES], model.latest[item]
+    for k in range(size):
+        votes[k] = 0.0
+    while n >= 0:
+        worker = model.worker[n]
+        if model.role[worker] != EXPERT:
+            group = model.group[worker]
+            votes[model.label[n]] += 1 / model.members[group] if group >= 0 else 1.0
+        n = model.earlier[n]
+    weight = model.scalars[0]["vote"] * (sources > 0)
+    for k in range(size):
+        modelled = model.posterior[item, k] + model.posterior[item, size + k]
+        voted = (votes[k] + VOTE_PRIOR / size) / (sources + VOTE_PRIOR)
+        model.hedged[item, k] = (1 - weight) * modelled + weight * voted
 
 
 @subroutine
-def class_probabilities(model: State, item: int, out: np.ndarray) -> None:
-    """Fill `out` with the posterior of the item's true class."""
-    size = len(model.shares)
-    read_trusted(model, item)
+def read_item(model: State, item: int) -> int:
+    """Infer the item's state and views, and hedge. Returns its sources, a prediction among them.
+
+    Leaves in `scratch` the prior and the votes, and in `members` each group's answers.
+    """
+    shares, message, hard = model.shares, model.scratch[MESSAGE], model.scalars[0]["hard"]
+    size, n_groups, predicted = len(shares), len(model.members), _read_prior(model, item)
+    belief, evidence = model.posterior[item], model.evidence[item]
     for k in range(size):
-        out[k] = 0.0
-    for state in range(2 * size):
-        scale = model.posterior[item, state] / trusted_likelihood(model, state)
+        belief[k] = model.scratch[PRIOR, k] * (1 - hard)
+        belief[size + k] = model.scratch[PRIOR, k] * hard
+    for group in range(n_groups):
+        model.members[group] = 0
         for k in range(size):
-            out[k] += scale * model.truth[state, k] * model.scratch[TRUSTED, k]
+            evidence[group, k] = 1.0
+
+    sources, answers, n = 0, 0, model.latest[item]
+    while n >= 0:
+        worker, label = model.worker[n], model.label[n]
+        group, n = model.group[worker], model.earlier[n]
+        if model.role[worker] == EXPERT:
+            continue
+        answers += 1
+        for k in range(size):
+            message[k] = chance(model, worker, label, k)
+        if group >= 0:
+            for k in range(size):
+                evidence[group, k] *= message[k]
+            normalise(evidence[group], size)
+            model.members[group] += 1
+        else:
+            _absorb(belief, message, shares)
+            sources += 1
+            if sources % _SAFE_FACTORS == 0:
+                normalise(belief, 2 * size)
+    model.checked[item] = answers + predicted > 1
+
+    for group in range(n_groups):
+        if model.members[group]:
+            for k in range(size):
+                message[k] = group_likelihood(model, item, group, k)
+            _absorb(belief, message, shares)
+            normalise(belief, 2 * size)
+            sources += 1
+    normalise(belief, 2 * size)
+    for group in range(n_groups):
+        row = len(model.group) + group
+        for k in range(size):
+            likelihood = group_likelihood(model, item, group, k)
+            message[k] = belief[k] / (likelihood * model.confusion[row, size, k])
+        for view in range(size):
+            total = 0.0
+            for k in range(size):
+                total += message[k] * model.confusion[row, view, k]
+            model.views[item, group, view] = total * evidence[group, view]
+    _hedge(model, item, sources)
+    return sources + predicted
 
 
-@inline
+@subroutine
+def perceive(model: State, item: int, group: int, k: int, out: np.ndarray) -> None:
+    """What the next worker answers from, if the apparent class is `k`, given the item's answers.
+
+    That is the view of their `group`, or for -1 the class that they perceive.
+    """
+    size, posterior = len(model.shares), model.posterior[item]
+    hard = posterior[size + k] / (posterior[k] + posterior[size + k])
+    if group < 0:
+        for seen in range(size):
+            out[seen] = HARD_NOISE * hard * model.shares[seen]
+        out[k] += 1 - HARD_NOISE * hard
+        return
+    row, if_hard = len(model.group) + group, model.scratch[MESSAGE]
+    for view in range(size):
+        astray = 0.0
+        for seen in range(size):
+            astray += model.shares[seen] * chance(model, row, view, seen)
+        direct, evidence = chance(model, row, view, k), model.evidence[item, group, view]
+        out[view] = direct * evidence
+        if_hard[view] = ((1 - HARD_NOISE) * direct + HARD_NOISE * astray) * evidence
+    normalise(out, size)
+    normalise(if_hard, size)
+    for view in range(size):
+        out[view] += hard * (if_hard[view] - out[view])
+
+
+@subroutine
 def count_item(model: State, item: int, counts: np.ndarray, sign: float) -> None:
     """Add the item's answers to `counts`, by the class that each worker likely perceived."""
     size, n = len(model.shares), model.latest[item] if model.checked[item] else -1

@@ -1,25 +1,23 @@
-"""The annotator model, kept up to date as answers come, at a cost that is linear in them."""
+"""The annotator model under a loss, kept up to date at a cost that is linear in the answers."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from crowd_env.core.answers import TIE
+from crowd_env.core.loss import ACCURACY, Loss
 from crowd_env.core.problem import Problem
 from crowd_env.core.roster import EXPERT, people
-from crowd_env.jit import compiled, in_python, record, subroutine
+from crowd_env.jit import compiled, record, subroutine
+from crowd_env.models.annotators.inference import chance
 from crowd_env.models.annotators.learning import sweep
 from crowd_env.models.annotators.model import AnnotatorModel, allocate
-from crowd_env.models.annotators.state import USUAL_DEPENDENCE
 
-SCHEDULE = record(
-    answers="i8", overlaps="i8", next_refit="i8", next_measure="i8", trusted="i8", next_trusted="i8"
-)
-REFITS = 6  # a refit waits for the overlapping answers to grow by one in so many
+SCHEDULE = record(answers="i8", overlaps="i8", next_refit="i8", trusted="i8", next_trusted="i8")
+REFITS = 6  # a refit waits for the overlapping answers, or the experts', to grow by one in so many
 SPARSEST = 10  # and for one in `REFITS` times this of the items and answers, which bounds its cost
-SWEEPS = 2  # of a refit
-FIRST_MEASURE = 2_000  # overlapping answers, from which their dependence is worth measuring
-RESTART_SWEEPS = 10
-FEW_TRUSTED = 3  # a refit also comes after so many experts' answers, and one in `REFITS` more
+CORRECTION_STEPS = 4  # of a refit
 
 
 @compiled
@@ -27,10 +25,13 @@ class OnlineModel(NamedTuple):
     """An answer updates its item at once. Now and then all items and parameters are refitted."""
 
     model: AnnotatorModel
+    loss: Loss
     refits: int
     """0 keeps the parameters as they are."""
     probabilities: np.ndarray
-    """Items by classes."""
+    """The model's."""
+    stakes: np.ndarray
+    """By true class: a factor on the cost of its errors."""
     answers: np.ndarray
     """How many each worker has given."""
     overlaps: np.ndarray
@@ -38,26 +39,28 @@ class OnlineModel(NamedTuple):
     schedule: np.ndarray
 
     def reset(self) -> None:
-        self.model.state.scalars[0]["dependence"] = USUAL_DEPENDENCE
         self.model.reset()
         for worker in range(len(self.answers)):
             self.answers[worker] = self.overlaps[worker] = 0
         schedule = self.schedule[0]
         schedule.answers = schedule.overlaps = schedule.trusted = 0
-        schedule.next_measure = FIRST_MEASURE
-        self.read_all()
+        self.plan()
 
     @subroutine
-    def read_all(self) -> None:
-        """Take the probabilities from the model, and plan the next refit."""
-        schedule, n_items = self.schedule[0], len(self.probabilities)
-        for item in range(n_items):
-            self.model.probabilities(item, self.probabilities[item])
-        wait = max(schedule.overlaps, (n_items + schedule.answers) // SPARSEST)
+    def plan(self) -> None:
+        """Weigh the classes by their shares, if the loss does, and set the next refit."""
+        schedule, (n_items, size) = self.schedule[0], self.probabilities.shape
+        for k in range(size * self.loss.balanced):
+            total = 1e-9
+            for item in range(n_items):
+                total += self.probabilities[item, k]
+            self.stakes[k] = n_items / (size * total)
         schedule.next_refit = schedule.next_trusted = 2**62
         if self.refits:
+            least = (n_items + schedule.answers) // SPARSEST
+            wait = schedule.overlaps if schedule.overlaps > least else least
             schedule.next_refit = schedule.overlaps + wait // self.refits + 1
-            schedule.next_trusted = schedule.trusted + schedule.trusted // self.refits + FEW_TRUSTED
+            schedule.next_trusted = schedule.trusted + schedule.trusted // self.refits + 1
 
     @subroutine
     def update(self, item: int, worker: int, label: int) -> bool:
@@ -70,66 +73,95 @@ class OnlineModel(NamedTuple):
         self.model.update(item, worker, label)
         self.answers[worker] += 1
         schedule.answers += 1
-        if state.checked[item]:
+        if state.role[worker] == EXPERT:
+            schedule.trusted += 1
+        elif state.checked[item]:
             schedule.overlaps += 1
             self.overlaps[worker] += 1
             if alone >= 0:
                 self.overlaps[state.worker[alone]] += 1
-        schedule.trusted += state.role[worker] == EXPERT
-        if schedule.overlaps < schedule.next_refit and schedule.trusted < schedule.next_trusted:
-            self.model.probabilities(item, self.probabilities[item])
+        if schedule.overlaps >= schedule.next_refit:
+            sweep(state, len(self.probabilities))
+        elif schedule.trusted < schedule.next_trusted:
             return False
-        sweeps = SWEEPS
-        if schedule.overlaps >= schedule.next_measure:
-            schedule.next_measure, sweeps = 2 * schedule.overlaps, RESTART_SWEEPS
-            self.measure_dependence()
-            for other in range(len(state.checked)):
-                state.checked[other] = False
-            sweep(state, 0)  # back to the vote, in case the classes have drifted
-        self.model.refit(sweeps, 1e-4)
-        self.read_all()
+        planned = schedule.next_refit
+        self.model.correct(CORRECTION_STEPS)
+        self.plan()
+        if schedule.overlaps < planned:  # experts' answers do not put off the first stage
+            schedule.next_refit = planned
         return True
 
-    @in_python
-    def measure_dependence(self) -> None:
-        """How much the workers' errors correlate, taking the vote as the truth."""
-        from crowd_env.models.annotators.fitting import dependence_of_log  # loads SciPy
+    def cost(self, k: int, label: int) -> float:
+        """Of giving `label` to an item of class `k`."""
+        return (
+            self.loss.matrix[k, label] if len(self.loss.matrix) else self.stakes[k] * (k != label)
+        )
 
-        self.model.state.scalars["dependence"] = dependence_of_log(self.model.state)
+    @subroutine
+    def decide(self, chances: np.ndarray) -> tuple[int, float]:
+        """The label of least expected loss under these `chances` of the classes, and that loss."""
+        best, least = 0, math.inf
+        for label in range(len(chances)):
+            risk = self.relative_risk(chances, label)
+            if risk < least:
+                best, least = label, risk
+        least = 0.0
+        for k in range(len(chances)):  # summed so that rounding loses no tiny risk
+            least += chances[k] * self.cost(k, best)
+        return best, least
+
+    def relative_risk(self, chances: np.ndarray, label: int) -> float:
+        """The expected loss of a label, up to a term that all labels share."""
+        risk = 0.0 if len(self.loss.matrix) else -chances[label] * self.stakes[label]
+        for k in range(len(self.loss.matrix)):
+            risk += chances[k] * self.loss.matrix[k, label]
+        return risk
+
+    def credit(self, item: int, label: int) -> float:
+        """1 if `label` has the item's least expected loss, 1/n in a tie of n, else 0."""
+        chances, tied = self.probabilities[item], 0
+        own = self.relative_risk(chances, label)
+        for other in range(len(chances)):
+            risk = self.relative_risk(chances, other)
+            if risk < own - TIE:
+                return 0.0
+            tied += risk <= own + TIE
+        return 1 / tied
 
     def confidence(self, item: int) -> float:
-        """The probability of the item's likeliest class."""
-        top = 0.0
-        for k in range(self.probabilities.shape[1]):
-            top = self.probabilities[item, k] if self.probabilities[item, k] > top else top
-        return top
+        """The probability of the item's label."""
+        return self.probabilities[item, self.decide(self.probabilities[item])[0]]
 
+    @subroutine
     def accuracy(self, worker: int) -> float:
-        """The chance that the worker gives a clear item its apparent class."""
+        """The chance that the worker gives a clear item its class."""
         state, right = self.model.state, 0.0
-        size, group, own = len(state.shares), state.group[worker], state.confusion[worker]
-        shared = state.confusion[len(state.group) + group]
+        size, group = len(state.shares), state.group[worker]
         for k in range(size):
-            for view in range(size):
-                seen = shared[view, k] / shared[size, k] if group >= 0 else 1.0 * (view == k)
-                right += state.shares[k] * seen * own[k, view] / own[size, view]
-        return 1.0 if state.role[worker] == EXPERT else right
+            if group < 0:
+                right += state.shares[k] * self.model.answer_chance(worker, k, k)
+            for view in range(size * (group >= 0)):
+                seen = chance(state, len(state.group) + group, view, k)
+                right += state.shares[k] * seen * self.model.answer_chance(worker, k, view)
+        return right
 
 
-def online(model: AnnotatorModel, refits: int = REFITS) -> OnlineModel:
-    """The online form of `model`, with the answers that it has. Call `reset` or `read_all` next."""
+def online(model: AnnotatorModel, loss: Loss = ACCURACY, refits: int = REFITS) -> OnlineModel:
+    """The online form of `model`, with the answers that it has. Call `reset` or `plan` next."""
     state, schedule = model.state, np.zeros(1, SCHEDULE)
-    schedule["answers"] = logged = int(state.scalars["n_answers"][0])
-    schedule["overlaps"], schedule["next_measure"] = logged, max(2 * logged, FIRST_MEASURE)
+    schedule["answers"] = schedule["overlaps"] = logged = int(state.scalars["n_answers"][0])
     answers = np.bincount(state.worker[:logged], minlength=len(state.group))
-    sole = state.latest[~state.checked & (state.latest >= 0)]
+    sole = state.latest[~state.checked & ~model.trusted & (state.latest >= 0)]
     overlaps = answers - np.bincount(state.worker[sole], minlength=len(answers))
-    probabilities = np.zeros((len(state.gold), len(state.shares)))
-    return OnlineModel(model, refits, probabilities, answers, overlaps, schedule)
+    stakes = np.ones(len(state.shares))
+    return OnlineModel(
+        model, loss, refits, model.probabilities, stakes, answers, overlaps, schedule
+    )
 
 
 def online_for(problem: Problem, refits: int = REFITS) -> OnlineModel:
     """An empty model with room for an episode. Workers whom no roster lists are people."""
     roster = problem.roster or people(problem.n_workers)
     sizes = problem.n_items, problem.n_classes
-    return online(allocate(*sizes, roster, problem.most_labels, None, problem.predictions), refits)
+    model = allocate(*sizes, roster, problem.most_labels, problem.predictions)
+    return online(model, problem.loss, refits)

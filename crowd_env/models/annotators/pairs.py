@@ -1,4 +1,4 @@
-"""How pairs of workers agree: who shares errors with whom, and how much dependence is left."""
+"""How pairs of workers agree: who copies whom, and how much their errors depend."""
 
 from typing import NamedTuple
 
@@ -8,12 +8,8 @@ from scipy import sparse
 MIN_SHARED = 30  # items that two workers must share to be compared
 MIN_VARIED = 15  # chance disagreements, short of which a correlation cannot reach 1
 MAX_COMPARED = 500  # the busiest workers
-NEAR_COPY = 0.95  # the correlation of answers from which workers are near copies
-SHARED_ERROR = 0.3  # the part of their error variance that a group's members must share
-ISOLATION = 2.0  # how many times farther than from each other they must be from any outsider
-STANDARD_ERRORS = 1.5  # the margin of that test
-LEAST_AGREEMENT = 0.03  # among outsiders: under it they may be spammers, who witness nothing
-DEPENDENCE_STRENGTH = 500.0  # in shared items: holds the dependence to the usual one
+NEAR_COPY = 0.98  # the correlation of answers from which workers are near copies
+DEPENDENCE_STRENGTH = 500.0  # in shared items: holds the dependence to none
 _DENSE = 0.05  # from this share of filled cells, a dense product is faster than a sparse one
 
 
@@ -69,67 +65,6 @@ def compare(item: np.ndarray, worker: np.ndarray, label: np.ndarray, n_classes: 
     return Pairs(workers, item, column, label, shared, correlation)
 
 
-def _err_together(pairs: Pairs, inside: np.ndarray) -> bool:
-    """Whether the workers `inside` stand apart, and agree more than their skill explains.
-
-    Independent workers j and k correlate as a_j a_k, so any two outsiders k and l give
-    a^2 = c_jk c_jl / c_kl (Spearman's tetrad argument). The same pattern arises if it is the
-    outsiders who err together, so a majority counts as a group only if they are near copies.
-    """
-    size = int(inside.sum())
-    correlation, shared = pairs.correlation[inside], pairs.shared[inside]
-    within = correlation[:, inside].sum() / (size * (size - 1))
-    overlap = shared.max(axis=0) * ~inside
-    outside = overlap > 0
-    if size >= outside.sum() and within < NEAR_COPY:
-        return False
-    across = (correlation * shared).sum(axis=0)[outside] / shared.sum(axis=0)[outside]
-    if ISOLATION * (1 - within) > 1 - across.max(initial=0):
-        return False
-    weights = pairs.shared[outside][:, outside]
-    total = weights.sum()
-    if total == 0:
-        return False
-    sign = np.sign(across)  # an adversary is as good a witness as any
-    across = np.abs(across) + STANDARD_ERRORS / np.sqrt(overlap.sum())
-    among = sign @ (weights * pairs.correlation[outside][:, outside]) @ sign / total
-    among -= STANDARD_ERRORS / np.sqrt(total / 2)
-    if among < LEAST_AGREEMENT:
-        return False
-    explained = across @ weights @ across / total / among
-    within -= STANDARD_ERRORS * (1 - within**2) / np.sqrt(shared[:, inside].max())
-    return explained < 1 and within - explained > SHARED_ERROR * (1 - explained)
-
-
-def _clusters(pairs: Pairs, free: np.ndarray) -> list[np.ndarray]:
-    """The nodes of an average-linkage tree over the columns `free`, each before its parts."""
-    if len(free) < 2:
-        return []
-    from scipy.cluster.hierarchy import linkage
-
-    distances = 1 - pairs.correlation[free][:, free][np.triu_indices(len(free), 1)]
-    members, heights = [free[n : n + 1] for n in range(len(free))], [-1.0] * len(free)
-    arbitrary = set()  # made by a tie, and so by the order of the workers
-    for left, right, height, _ in linkage(distances, "average").tolist():
-        members.append(np.concatenate([members[int(left)], members[int(right)]]))
-        heights.append(height)
-        arbitrary |= {int(part) for part in (left, right) if height - heights[int(part)] < 1e-9}
-    nodes = range(len(members) - 1, len(free) - 1, -1)
-    return [members[n] for n in nodes if n not in arbitrary and heights[n] <= 1 / ISOLATION]
-
-
-def find_groups(pairs: Pairs, free: np.ndarray) -> list[np.ndarray]:
-    """The largest clusters of workers who err together. `free` marks who may join one."""
-    groups, taken = [], np.zeros(len(pairs.workers), bool)
-    for cluster in _clusters(pairs, np.flatnonzero(free[pairs.workers])):
-        inside = np.zeros_like(taken)
-        inside[cluster] = True
-        if not taken[cluster[0]] and _err_together(pairs, inside):
-            groups.append(pairs.workers[inside])
-            taken |= inside
-    return groups
-
-
 def near_copies(pairs: Pairs) -> list[np.ndarray]:
     """Sets of workers who are linked by all but equal answers."""
     close = pairs.correlation >= NEAR_COPY
@@ -152,8 +87,10 @@ def error_correlation(pairs: Pairs, fitted: np.ndarray, n_classes: int) -> np.nd
     return _products(residuals, residuals) / np.sqrt(squares * squares.T)
 
 
-def dependence(correlation: np.ndarray, shared: np.ndarray, usual: float) -> float:
-    """The root mean square of the pairs' `correlation` beyond noise, weighted by `shared` items."""
-    excess = (shared * correlation**2 - (shared > 0)).sum() / 2
-    prior = DEPENDENCE_STRENGTH * usual**2
-    return float(np.sqrt(max(excess + prior, 0) / (shared.sum() / 2 + DEPENDENCE_STRENGTH)))
+def dependence(correlation: np.ndarray, shared: np.ndarray, counted: np.ndarray) -> float:
+    """The root mean square of the pairs' `correlation` beyond noise.
+
+    A pair's weight is its `shared` items, times how much it is `counted`.
+    """
+    excess = (counted * (shared * correlation**2 - (shared > 0))).sum() / 2
+    return float(np.sqrt(max(excess, 0) / ((counted * shared).sum() / 2 + DEPENDENCE_STRENGTH)))

@@ -6,9 +6,10 @@ import numpy as np
 
 from crowd_env.core.roster import EXPERT
 from crowd_env.models.annotators.fitting import Fitted
-from crowd_env.models.annotators.state import EXPERT_ERROR, HARD_NOISE
+from crowd_env.models.annotators.state import HARD_NOISE
 
-EXPERT_STRENGTH = 10.0  # answers, for each class, that hold an expert to `EXPERT_ERROR`
+MISLED = (0.03, 0.1)  # the prior chance that a clear or a hard item is not of its apparent class
+MISLED_STRENGTH, STRENGTH = 4.0, 10.0  # in items: hold those chances, and each class to them
 
 
 class Items(NamedTuple):
@@ -74,25 +75,30 @@ class CrowdParameters(NamedTuple):
         return np.where(astray, rng.choice(len(self.shares), len(hard), p=self.shares), apparent)
 
 
+def _truth_given_state(fitted: Fitted) -> np.ndarray:
+    """From the trusted items. A row's prior is that of clear or of hard items as a whole."""
+    model, size = fitted.model, fitted.answers.n_classes
+    items, kept = model.correction.items[: model.correction.count[0]], np.eye(size)
+    counts = (model.state.posterior[items].T @ model.probabilities[items]).reshape(2, size, size)
+    wrong = (counts * (1 - kept)).sum(axis=(1, 2)) + MISLED_STRENGTH * np.array(MISLED)
+    wrong = (wrong / (counts.sum(axis=(1, 2)) + MISLED_STRENGTH))[:, None, None]
+    counts += STRENGTH * np.where(kept, 1 - wrong, wrong / (size - 1))
+    return counts / counts.sum(axis=2, keepdims=True)
+
+
 def parameters_of(fitted: Fitted) -> CrowdParameters:
     """The posterior means of a fit. Fit with the truth as gold to learn how often the whole crowd
     is misled; without trusted labels that part is the prior."""
-    state, answers, kind = fitted.model.state, fitted.answers, fitted.roster.kind
-    size, n_workers = answers.n_classes, answers.n_workers
-    matrices = (state.confusion[:, :size] / state.confusion[:, size:]).transpose(0, 2, 1).copy()
-    experts = kind == EXPERT
-    prior = np.where(np.eye(size, dtype=bool), 1 - EXPERT_ERROR, EXPERT_ERROR / (size - 1))
-    matrices[:n_workers][experts] = EXPERT_STRENGTH * prior
-    asked = experts[answers.worker]
-    cells = answers.worker[asked], answers.label[asked]
-    np.add.at(matrices.mT, cells, fitted.probabilities[answers.item[asked]])
-    matrices /= matrices.sum(axis=2, keepdims=True)
+    state, size, n_workers = fitted.model.state, fitted.answers.n_classes, fitted.answers.n_workers
+    counts = state.confusion.copy()
+    counts[:n_workers] += fitted.model.lessons
+    matrices = (counts[:, :size] / counts[:, size:]).transpose(0, 2, 1).copy()
     return CrowdParameters(
         shares=state.shares.copy(),
         hard=float(state.scalars["hard"][0]),
         hard_noise=HARD_NOISE,
-        truth=state.truth.reshape(2, size, size).copy(),
-        kind=kind.copy(),
+        truth=_truth_given_state(fitted),
+        kind=fitted.roster.kind.copy(),
         group=state.group.copy(),
         group_confusion=matrices[n_workers:],
         confusion=matrices[:n_workers],

@@ -29,17 +29,26 @@ def with_inputs(frame: pd.DataFrame, inputs: pd.DataFrame | None) -> pd.DataFram
     return pd.DataFrame(columns)
 
 
-def item_table(table: LabelTable, result: Aggregation) -> pd.DataFrame:
-    """`item`, `label`, `confidence`, `votes`, and the items' input columns."""
-    return with_inputs(result.to_frame(), table.inputs)
+def what_quality_measures(table: LabelTable) -> str:
+    """A sentence to stand beside the workers' `quality`."""
+    experts = table.roster is not None and (table.roster.kind[table.worker] == EXPERT).any()
+    if experts or (table.gold is not None and (table.gold >= 0).any()):
+        return (
+            "Quality is agreement with the final labels, which known answers or experts correct. "
+            "With few of those, it mostly measures agreement with the other workers."
+        )
+    return (
+        "Quality is agreement with the other workers, not accuracy: a bloc that errs together, as "
+        "LLMs do, outrates those who are right. Known answers or an expert's labels would tell."
+    )
 
 
-def worker_table(table: LabelTable, result: Aggregation) -> pd.DataFrame:
-    """`worker`, `labels`, `quality`, `quality_sd`, `chance` and `likely_spammer`, worst first.
+def ratings(table: LabelTable, result: Aggregation) -> pd.DataFrame:
+    """A row for every worker, in the table's order.
 
     `chance` is the quality of someone who gives the worker's answers without looking at the
     items. Where one class is common, always choosing it has a high quality and no skill. A declared
-    expert is never a likely spammer, and a worker who gave no label has no row.
+    expert is never a likely spammer.
     """
     given = np.bincount(table.worker, minlength=table.n_workers)
     shares = result.probabilities.mean(axis=0)
@@ -60,7 +69,25 @@ def worker_table(table: LabelTable, result: Aggregation) -> pd.DataFrame:
         "chance": chance,
         "likely_spammer": spammer & (table.n_classes > 1),
     }
-    frame = pd.DataFrame(columns).infer_objects()[given > 0]
+    return pd.DataFrame(columns).infer_objects()
+
+
+def worker_table(table: LabelTable, result: Aggregation) -> pd.DataFrame:
+    """The `ratings` of those who gave a label, worst first.
+
+    With a truth, also their real `accuracy` and its `accuracy_se`, on so many `scored` answers.
+    """
+    frame = ratings(table, result)
+    if table.truth is not None:
+        truth = table.truth[table.item]
+        scored, right = (
+            np.bincount(table.worker[rows], minlength=table.n_workers)
+            for rows in (truth >= 0, truth == table.label)
+        )
+        share = right / np.where(scored, scored, np.nan)
+        error = np.sqrt(share * (1 - share) / scored.clip(1))
+        frame = frame.assign(accuracy=share, accuracy_se=error, scored=scored)
+    frame = frame[frame["labels"] > 0]
     return frame.sort_values(["likely_spammer", "quality"], ascending=[False, True], kind="stable")
 
 

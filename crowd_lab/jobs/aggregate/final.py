@@ -13,7 +13,7 @@ from crowd_lab.jobs.aggregate.answers import score, scoring_truth
 
 
 def aggregated(table: LabelTable, aggregator: str, loss: Loss) -> Aggregation:
-    return aggregate(table, aggregator)
+    return aggregate(table, aggregator, loss=loss)
 
 
 def loss_of(loss: Any, table: LabelTable) -> Loss:

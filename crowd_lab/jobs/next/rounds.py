@@ -16,7 +16,7 @@ from crowd_env.labels.read import Sources, as_list
 from crowd_env.labels.sheet import Source
 from crowd_env.labels.table import LabelTable
 from crowd_lab.jobs.aggregate.final import loss_of
-from crowd_lab.jobs.next.batch import Batch, _choose
+from crowd_lab.jobs.next.batch import Batch, choose
 from crowd_lab.jobs.next.offers import Size, from_anyone, from_roster, shortfall
 from crowd_lab.jobs.next.orders import asked_pairs, paid_labels, pending_requests
 from crowd_lab.jobs.reading import Reading
@@ -76,8 +76,8 @@ def choose_batch(table: LabelTable, orders: Orders, size: Size, loss: Loss) -> B
             f"A batch of {most:,} labels for {counted(n_open, 'item')} is past the limit of "
             f"{MOST_FOR_AN_ITEM:,} an item. Ask for fewer, or give --max-per-item."
         )
-    bought, gain = _choose(table, offer, orders.pending)
-    batch = Batch(table, bought, None, gain, [])
+    batch = choose(table, offer, orders.pending, loss)
+    bought = batch.requests
     cost = None if size.price is None else round(size.price * batch.size, 10)
     if per_unit:
         cost = (offer.money - offer.after(bought).money) / per_unit

@@ -20,9 +20,10 @@ def _values(voi: Voi, worker: int, answers: np.ndarray, out: np.ndarray) -> None
     for n in range(answers.shape[1]):
         voi.learn(answers[0, n], worker, answers[1, n])
     voi.value.read_workers()
-    voi.progress[0].expert_threshold = 1.0
+    voi.progress[0].threshold = np.inf
     for item in range(len(out)):
-        out[item] = voi.best_request(item, 1)[0]
+        voi.rank(item, 1)
+        out[item] = voi.items[item].best
 
 
 class VoiBatches(LearningBatches):

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd_env.core.availability import Availability
+from crowd_env.core.availability import Capacity, make_availability
+from crowd_env.core.loss import Loss
 from crowd_env.jit import jit
 from crowd_env.models.annotators.model import AnnotatorModel
 from crowd_env.models.annotators.online import online
@@ -90,7 +91,7 @@ def _choose(
     availability, ticks, money, dearest = voi.availability, voi.prices.ticks, offer.money, 0
     for worker in range(len(offer.ticks)):
         dearest = max(dearest, offer.ticks[worker] * (offer.capacity[worker] > 0))
-    voi.value.online.read_all()
+    voi.value.online.plan()
     voi.start(seed)
     for left in range(offer.labels + 1, 0, -1):
         # Where the labels run out before the money, the policy plans for what they will cost.
@@ -120,7 +121,7 @@ def _choose(
 def _best_first(model: AnnotatorModel, workers: np.ndarray, ticks: np.ndarray) -> np.ndarray:
     """`workers` by their skill for the price, taking each kind in turn."""
     state, size = model.state, len(model.state.shares)
-    counts, role = state.confusion[workers], state.role[workers]
+    counts, role = state.confusion[workers] + model.lessons[workers], state.role[workers]
     skill = (np.diagonal(counts, axis1=1, axis2=2) / counts[:, size]).mean(axis=1) - 1 / size
     order = np.lexsort((-skill * abs(skill) / np.maximum(ticks[workers], 0.5), role))
     rank = np.arange(len(order)) - np.searchsorted(role[order], role[order])
@@ -150,6 +151,7 @@ def _candidates(model: AnnotatorModel, offer: Offer, error: np.ndarray, turn: in
 
 def _one_pass(
     model: AnnotatorModel,
+    loss: Loss,
     actions: np.ndarray,
     offer: Offer,
     pending: Requests,
@@ -157,15 +159,10 @@ def _one_pass(
 ) -> tuple[Requests, np.ndarray]:
     state, width, n_items = model.state, len(offer.ticks), len(offer.room)
     counts = np.minimum(offer.repeats[actions % width], offer.room[actions // width])
-    starts = np.searchsorted(actions, np.arange(n_items + 1) * width)
-    left, total = counts[None].copy(), counts.sum(keepdims=True)
-    availability = Availability(n_items, width, True, starts, actions, counts, left, total)
+    availability = make_availability(n_items, width, Capacity(actions, counts))
     ticks = np.resize(offer.ticks, len(state.group))
-    voi = make_voi(online(model), availability, Prices(1, ticks, ticks.copy()), **options)
+    voi = make_voi(online(model, loss), availability, Prices(1, ticks, ticks.copy()), **options)
     logged = int(state.scalars["n_answers"][0])
-    # The log is sorted by item, so an answer's item is the first whose latest is not before it.
-    item = np.searchsorted(np.maximum.accumulate(state.latest), np.arange(logged))
-    np.add.at(voi.votes, (item, state.label[:logged]), state.group[state.worker[:logged]] < 0)
 
     steps = offer.most_labels() + int(pending.labels.sum())
     work = (len(actions) + 3 * steps * width + 10 * (n_items + len(ticks))) * len(state.shares) ** 2
@@ -177,20 +174,21 @@ def _one_pass(
 
 
 def choose_round(
-    model: AnnotatorModel, error: np.ndarray, offer: Offer, pending: Requests, **options: Any
+    model: AnnotatorModel, loss: Loss, offer: Offer, pending: Requests, **options: Any
 ) -> tuple[Requests, np.ndarray]:
-    """The requests that `voi` makes next, from a model of `fit_model` and its items' `error`.
+    """The requests that `voi` makes next, from a model of `fit_model`.
 
     Also each item's Bhattacharyya coefficient between its leading classes, of these and the
     `pending` answers. `options` are those of `make_voi`.
     """
+    error = loss.risks(model.probabilities).min(axis=1)
     bought, overlap, turn = NO_REQUESTS, np.ones(len(error)), 0
     while (left := offer.after(bought)).most_labels():
         left = left._replace(room=np.minimum(left.room, PASS_LABELS))
         actions = _candidates(model, left, error, turn)
         if not len(actions):
             break
-        more, overlap = _one_pass(model, actions, left, pending.plus(bought), options)
+        more, overlap = _one_pass(model, loss, actions, left, pending.plus(bought), options)
         if not len(more.item):
             break
         bought, turn = bought.plus(more), turn + 1

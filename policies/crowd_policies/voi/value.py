@@ -1,9 +1,9 @@
-"""What one answer is worth, in right labels. docs/voi.md has the equations.
+"""What one answer is worth, in expected loss. docs/voi.md has the equations.
 
 The knowledge gradient (Frazier, Powell and Dayanik 2008) is zero wherever one answer cannot change
-the leading class. So the value is the larger of that and e (1 - B^2), where e is the item's
-probability of error and B the Bhattacharyya coefficient of the worker's answers under the leading
-class and a rival. That is close to the Gittins index of a sequential test between the two.
+the item's label. So the value is the larger of that and e (1 - B^2), where e is the item's expected
+loss and B the Bhattacharyya coefficient of the worker's answers under the label's class and a
+rival. That is close to the Gittins index of a sequential test between the two.
 """
 
 import math
@@ -13,16 +13,15 @@ import numpy as np
 
 from crowd_env.core.roster import EXPERT
 from crowd_env.jit import compiled, shares, subroutine
-from crowd_env.models.annotators.inference import read_trusted, trusted_likelihood
+from crowd_env.models.annotators.inference import perceive
 from crowd_env.models.annotators.online import OnlineModel
-from crowd_env.models.annotators.state import EXPERT_ERROR, HARD_NOISE
 
-CANDIDATES = 3  # the likeliest classes of an item, among which an answer is taken to decide
+CANDIDATES = 3  # an item's label and its strongest rivals, among which an answer is taken to decide
 PRIOR_ANSWERS = 4.0  # that the prior of a worker is worth, in `optimism`
 
 
 @compiled
-@shares("classes", "states", "perceived", "scratch")
+@shares("classes", "stakes", "sources")
 class AnswerValue(NamedTuple):
     """Call `focus` on an item, and then `of` for each of its workers."""
 
@@ -32,39 +31,31 @@ class AnswerValue(NamedTuple):
     pending: np.ndarray
     """Each worker's requests that wait for an answer. They use up optimism as answers do."""
     matrices: np.ndarray
-    """Worker by answer by perceived class. The last is a typical worker, for an action that names
-    none."""
-    separation: np.ndarray
-    """Each matrix's 1 - B^2, over all pairs of classes."""
+    """Worker by answer by what it is made from. The last is a typical worker, for an action that
+    names none."""
     classes: np.ndarray
-    """Of the item in focus, likeliest first."""
-    states: np.ndarray
-    """Candidate by state: the chance of the state, if that is the true class."""
-    perceived: np.ndarray
-    """As `states`, for the class that is perceived: by each group, then by a worker in none."""
-    scratch: np.ndarray
+    """The candidates of the item in focus, its label first."""
+    stakes: np.ndarray
+    """For each: its chance, times what is lost by taking it for the other side."""
+    sources: np.ndarray
+    """What an answer is made from, by candidate: in each group, for an expert, and for the rest."""
+
+    def is_expert(self, worker: int) -> bool:
+        state = self.online.model.state
+        return worker < len(state.group) and state.role[worker] == EXPERT
+
+    def group_of(self, worker: int) -> int:
+        state = self.online.model.state
+        return state.group[worker] if worker < len(state.group) else -1
 
     @subroutine
     def read_worker(self, worker: int) -> None:
-        state, matrix = self.online.model.state, self.matrices[worker]
-        size, counts = len(matrix), state.confusion[worker]
-        asked = self.online.answers[worker] + self.pending[worker]
+        matrix, asked = self.matrices[worker], self.online.answers[worker] + self.pending[worker]
         forgiven = self.optimism / math.sqrt(asked + PRIOR_ANSWERS)
-        for k in range(size):
-            scale = (1 - forgiven) / counts[size, k]
-            for label in range(size):
-                matrix[label, k] = counts[label, k] * scale + forgiven * (label == k)
-        self.measure(worker)
-
-    def measure(self, worker: int) -> None:
-        matrix, overlap = self.matrices[worker], 0.0
-        size = len(matrix)
-        for label in range(size):
-            roots = total = 0.0
-            for k in range(size):
-                roots, total = roots + math.sqrt(matrix[label, k]), total + matrix[label, k]
-            overlap += (roots * roots - total) / (size * (size - 1))
-        self.separation[worker] = 1 - overlap * overlap
+        for label in range(len(matrix)):
+            for k in range(len(matrix)):
+                known = self.online.model.answer_chance(worker, label, k)
+                matrix[label, k] = known + forgiven * ((label == k) - known)
 
     @subroutine
     def read_workers(self) -> None:
@@ -80,118 +71,77 @@ class AnswerValue(NamedTuple):
             for label in range(size):
                 for k in range(size):
                     typical[label, k] += share * self.matrices[worker, label, k]
-        self.measure(n_workers)
 
-    def find_candidates(self, item: int) -> float:
-        """Returns the item's probability of error, summed so that rounding loses no tiny one."""
-        chances, classes, error = self.online.probabilities[item], self.classes, 0.0
+    def find_candidates(self, item: int, label: int) -> None:
+        online, classes, stakes = self.online, self.classes, self.stakes
+        chances, found = online.probabilities[item], 1
         for k in range(len(chances)):
-            place = min(k, len(classes))
-            while place > 0 and chances[k] > chances[classes[place - 1]]:
+            if k == label:
+                continue
+            stake, place = chances[k] * (online.cost(k, label) - online.cost(k, k)), found
+            while place > 1 and stake > stakes[place - 1]:
                 if place < len(classes):
-                    classes[place] = classes[place - 1]
+                    classes[place], stakes[place] = classes[place - 1], stakes[place - 1]
                 place -= 1
             if place < len(classes):
-                classes[place] = k
-        for k in range(len(chances)):
-            error += chances[k] * (k != classes[0])
-        return error
+                classes[place], stakes[place] = k, stake
+            found += found < len(classes)
+        classes[0] = label
+        stakes[0] = chances[label] * (online.cost(label, classes[1]) - online.cost(label, label))
 
-    def perceive_alone(self, candidate: int) -> None:
-        states, shares = self.states[candidate], self.online.model.state.shares
-        size, hard = len(shares), 0.0
-        for k in range(size):
-            hard += states[size + k]
-        for k in range(size):
-            astray = HARD_NOISE * (hard * shares[k] - states[size + k])
-            self.perceived[len(self.perceived) - 1, candidate, k] = (
-                states[k] + states[size + k] + astray
-            )
-
-    def perceive_in_group(self, item: int, group: int) -> None:
-        """The group's view, given the state and what its members have said of the item."""
-        model, out = self.online.model.state, self.perceived[group]
-        size, counts = len(model.shares), model.confusion[len(model.group) + group]
-        evidence, mean, view = model.evidence[item, group], self.scratch[0], self.scratch[1]
-        for v in range(size):
-            mean[v] = 0.0
-            for k in range(size):
-                mean[v] += model.shares[k] * counts[v, k] / counts[size, k]
-            for candidate in range(len(out)):
-                out[candidate, v] = 0.0
-        for state in range(2 * size):
-            k, noise, total = state % size, HARD_NOISE * (state >= size), 1e-300
-            scale = (1 - noise) / counts[size, k]
-            for v in range(size):
-                view[v] = (counts[v, k] * scale + noise * mean[v]) * evidence[v]
-                total += view[v]
-            for candidate in range(len(out)):
-                weight = self.states[candidate, state] / total
-                for v in range(size):
-                    out[candidate, v] += weight * view[v]
+    def avoidable(self, item: int) -> tuple[int, float]:
+        """The item's label, and the expected loss that knowing its class would save."""
+        online, chances = self.online, self.online.probabilities[item]
+        label, loss = online.decide(chances)
+        for k in range(len(online.loss.matrix)):
+            loss -= chances[k] * online.cost(k, k)
+        return label, loss if loss > 0 else 0.0
 
     @subroutine
     def focus(self, item: int) -> float:
-        """Returns the item's probability of error."""
-        model, error = self.online.model.state, self.find_candidates(item)
-        read_trusted(model, item)
-        for state in range(self.states.shape[1]):
-            crowd = model.posterior[item, state] / trusted_likelihood(model, state)
-            for candidate in range(len(self.classes)):
-                self.states[candidate, state] = crowd * model.truth[state, self.classes[candidate]]
+        """Returns the item's `avoidable` loss."""
+        state, (label, loss) = self.online.model.state, self.avoidable(item)
+        self.find_candidates(item, label)
+        n_groups = len(state.members)
         for candidate in range(len(self.classes)):
-            total = 1e-300
-            for state in range(self.states.shape[1]):
-                total += self.states[candidate, state]
-            for state in range(self.states.shape[1]):
-                self.states[candidate, state] /= total
-            self.perceive_alone(candidate)
-        for group in range(len(self.perceived) - 1):
-            self.perceive_in_group(item, group)
-        return error
+            k = self.classes[candidate]
+            for group in range(-1, n_groups):
+                perceive(state, item, group, k, self.sources[group, candidate])
+            for seen in range(len(state.shares)):
+                self.sources[n_groups, candidate, seen] = 1.0 * (seen == k)
+        return loss
 
-    def is_expert(self, worker: int) -> bool:
-        state = self.online.model.state
-        return worker < len(state.group) and state.role[worker] == EXPERT
-
-    def group_of(self, worker: int) -> int:
-        state = self.online.model.state
-        return state.group[worker] if worker < len(state.group) else -1
-
-    def of(self, item: int, worker: int) -> tuple[float, float]:
+    @subroutine
+    def of(self, worker: int) -> tuple[float, float]:
         """The knowledge gradient of the worker's answer, and its 1 - B^2."""
-        chances, classes = self.online.probabilities[item], self.classes
-        if self.is_expert(worker):
-            return 0.0, 1 - 4 * EXPERT_ERROR
-        matrix, perceived = self.matrices[worker], self.perceived[self.group_of(worker)]
-        has_third, size = len(classes) > 2, len(matrix)
-        p, q, r = chances[classes[0]], chances[classes[1]], chances[classes[-1]] * has_third
+        matrix, last = self.matrices[worker], len(self.classes) - 1
+        sources = self.sources[-2 if self.is_expert(worker) else self.group_of(worker)]
+        p, q, r = self.stakes[0], self.stakes[1], self.stakes[last] * (last > 1)
         gain = second_overlap = third_overlap = 0.0
-        for label in range(size):
+        for label in range(len(matrix)):
             first = second = third = 0.0
-            for k in range(size):
-                first += matrix[label, k] * perceived[0, k]
-                second += matrix[label, k] * perceived[1, k]
-                third += matrix[label, k] * perceived[len(classes) - 1, k]
+            for k in range(len(matrix)):
+                first += matrix[label, k] * sources[0, k]
+                second += matrix[label, k] * sources[1, k]
+                third += matrix[label, k] * sources[last, k]
             rival = q * second if q * second > r * third else r * third
             gain += rival - p * first if rival > p * first else 0.0
             second_overlap += math.sqrt(first * second)
             third_overlap += math.sqrt(first * third)
         overlap = q * second_overlap * second_overlap + r * third_overlap * third_overlap
-        return gain, max(1 - overlap / (q + r + 1e-300), 0.0)
+        separation = 1 - overlap / (q + r + 1e-300)
+        return gain, 0.0 if separation < 0 else separation if separation < 1 else 1.0
 
 
 def answer_value(online: OnlineModel, optimism: float) -> AnswerValue:
     n_workers, size = len(online.answers), online.probabilities.shape[1]
-    count, n_groups = min(size, CANDIDATES), online.model.state.views.shape[1]
+    count, n_groups = min(size, CANDIDATES), len(online.model.state.members)
     return AnswerValue(
         optimism,
         online,
         np.zeros(n_workers, np.int64),
         np.zeros((n_workers + 1, size, size)),
-        np.zeros(n_workers + 1),
         np.zeros(count, np.int64),
-        np.zeros((count, 2 * size)),
-        np.zeros((n_groups + 1, count, size)),
-        np.zeros((2, size)),
+        np.zeros(count),
+        np.zeros((n_groups + 2, count, size)),
     )

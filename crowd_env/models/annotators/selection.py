@@ -1,0 +1,51 @@
+"""Whether trusted items were chosen by their true class, which would mislead the second stage.
+
+Choosing them by their answers, as `voi` does, is harmless.
+"""
+
+import math
+
+import numpy as np
+
+from crowd_env.core.answers import leaders
+
+FEWEST = 5  # items, under which nothing is concluded
+NEARLY_ALL = 0.9
+PREFERENCES = (10, 100)  # how many times likelier to be listed a wrong label may have been
+DOUBT = 0.2  # added to the first stage, so that overconfidence alone explains nothing
+LEAST_LOG_RATIO = 1.0
+SCARCE_LABELS, SCARCE_LEADS = 0.1, 0.75  # of a class's share among all items
+LEAST_SURPRISE = 5.0
+
+
+def are_corrections(first: np.ndarray, labels: np.ndarray, fair_loss: float) -> bool:
+    """Whether the items look listed because the `first` stage had them wrong.
+
+    Nearly all contradict it, or a preference for those that do is a likelier account of the
+    `labels` than the regression, whose negative log posterior is `fair_loss`.
+    """
+    if len(labels) < FEWEST:
+        return False
+    own, leads = (np.arange(len(labels)), labels), leaders(first)
+    if leads[own].mean() <= 1 - NEARLY_ALL + 1e-9:
+        return True
+    doubted = (1 - DOUBT) * first + DOUBT / first.shape[1]
+    listed = (doubted * np.where(leads, 1, preference) for preference in PREFERENCES)
+    likeliest = max(np.log(each[own] / each.sum(axis=1)).sum() for each in listed)
+    return likeliest + fair_loss > LEAST_LOG_RATIO
+
+
+def classes_left_out(first: np.ndarray, items: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The classes that the trusted `items` all but lack, by their `labels` and the `first` stage.
+
+    A class that the crowd gives to these items as often as to the rest is not left out: then its
+    absence from the labels is something to learn.
+    """
+    leads = leaders(first)
+    leads = leads / leads.sum(axis=1, keepdims=True)
+    expected = len(items) * leads.mean(axis=0)
+    scarce = np.bincount(labels, minlength=len(expected)) <= SCARCE_LABELS * expected
+    scarce &= leads[items].sum(axis=0) < SCARCE_LEADS * expected
+    # By chance, classes that are expected n times are all absent with odds of about exp(-n).
+    surprise = expected[scarce].sum() - math.log(math.comb(len(scarce), int(scarce.sum())))
+    return scarce & (surprise > LEAST_SURPRISE)
