@@ -38,6 +38,12 @@ class Features(NamedTuple):
     item_is_open: np.ndarray
 
 
+def error_cost(problem: Problem) -> float:
+    """The mean cost of an error, in which unit the inputs measure losses."""
+    matrix, size = problem.loss.matrix, problem.n_classes
+    return float(matrix.sum()) / (size * (size - 1)) or 1.0
+
+
 def _stacked(*columns: np.ndarray | float) -> np.ndarray:
     stack = np.empty((len(columns), *np.shape(columns[0])), np.float32)
     for row, column in zip(stack, columns):
@@ -91,12 +97,9 @@ class FeatureReader:
 
     def _losses(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The least expected loss of each item, and that of the next best label."""
-        loss, size = self.problem.loss, self.problem.n_classes
-        if loss.is_accuracy:
-            risks = 1 - probabilities
-        else:
-            error = loss.costs(np.full(size, 1 / size)).sum() / (size * (size - 1))
-            risks = np.array([loss.risks(own) for own in probabilities]) / (error or 1)
+        loss, risks = self.problem.loss, 1 - probabilities
+        if not loss.is_accuracy:
+            risks = np.array([loss.risks(own) for own in probabilities]) / error_cost(self.problem)
         least = second = np.full(risks.shape[:2], np.inf, np.float32)
         for risk in np.moveaxis(risks, -1, 0):
             least, second = np.minimum(least, risk), np.minimum(second, np.maximum(least, risk))

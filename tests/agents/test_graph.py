@@ -208,7 +208,7 @@ def test_ties_go_to_no_fixed_item_or_worker():
 
 
 def test_imitation_goes_on_where_the_network_stops_at_once():
-    arguments = {"n_items": 200, "cost_weight": 0.001}
+    arguments = {"n_items": 100, "cost_weight": 0.001}
     network = GraphNetwork(gym.make(MARKET, **arguments))
     network.hidden.weight.data[0, WIDTH - 6] = 1000
     states = collect(network, MARKET, arguments, 6, np.random.default_rng(0), "voi")

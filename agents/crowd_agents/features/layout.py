@@ -26,10 +26,10 @@ class Reader(Protocol):
         """Take in an answer. Returns whether it is time to score all items again."""
 
     def error(self, item: int) -> float:
-        """The posterior probability that the item's leading class is wrong."""
+        """The expected loss of the item's label, as a share of the mean cost of an error."""
 
     def leader(self, item: int) -> int:
-        """The item's likeliest class."""
+        """The item's label."""
 
     def role(self, worker: int) -> int:
         """Workers are compared with others of their role."""

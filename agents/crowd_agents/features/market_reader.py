@@ -1,7 +1,7 @@
 """The graph network's inputs for any classes, kinds and groups.
 
-It reads the answers, the roster, and what a market's observation shows: each item's probabilities
-and each worker's accuracy. How the belief finds those is not its concern.
+It reads the answers, the roster, and what a market's observation shows: each item's probabilities,
+and so its label, and each worker's accuracy. How the belief finds those is not its concern.
 """
 
 import math
@@ -14,6 +14,7 @@ from crowd_env.core.problem import Problem
 from crowd_env.core.roster import EXPERT, people
 from crowd_env.jit import compiled, log, natural, record, shares, subroutine
 from crowd_env.models.annotators.online import OnlineModel, online_for
+from crowd_env.wrappers.features import error_cost
 
 SKILLS = np.linspace(0.0, 0.95, 8)
 SKILL_PRIOR = np.array([3.0, 1.0, 2.0, 3.0, 4.0, 5.0, 4.0, 2.0]) / 24  # some never know the class
@@ -34,6 +35,7 @@ class MarketReader(NamedTuple):
     """
 
     online: OnlineModel
+    error_cost: float
     answers: np.ndarray
     """`agreement` is the label's chance by the item's other sources, over its share. `odds` is the
     factor by which the answer favours its label."""
@@ -154,13 +156,10 @@ class MarketReader(NamedTuple):
         return refitted
 
     def error(self, item: int) -> float:
-        return abs(1 - self.online.probabilities[item, self.leader(item)])
+        return self.online.decide(self.online.probabilities[item])[1] / self.error_cost
 
     def leader(self, item: int) -> int:
-        chances, best = self.online.probabilities[item], 0
-        for k in range(len(chances)):
-            best = k if chances[k] > chances[best] + TIE else best
-        return best
+        return self.online.decide(self.online.probabilities[item])[0]
 
     def role(self, worker: int) -> int:
         return self.workers[worker].role
@@ -213,6 +212,7 @@ def market_reader(problem: Problem) -> MarketReader:
     workers["role"], workers["group"] = roster.kind, roster.group
     return MarketReader(
         online_for(problem),
+        error_cost(problem),
         np.zeros(problem.most_labels, ANSWER),
         np.zeros(problem.n_items, np.int64),
         workers,
