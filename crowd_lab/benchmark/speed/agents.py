@@ -39,12 +39,17 @@ def measure() -> Iterator[Measurement]:
     stock = _stepping(DummyVecEnv([lambda: Monitor(gymnasium.make("KCoin-v0"))] * 32), 200)
     yield race("make_vec_env, K=50", "steps", native, "SB3's DummyVecEnv", stock, 3)
 
-    for env_id, n_items in (("KCoin-v0", 10), ("CrowdMarket-v0", 50)):
+    def training(env_id: str, n_items: int) -> tuple[Work, Work]:
+        """An update of PPO, and as many steps of its environment alone."""
         settings = completed(Settings(env_id, {"n_items": n_items}))
-        learner = make_learner(settings)
-        alone = _stepping(make_vec_env(env_id, settings.n_envs, 0, **settings.env_kwargs), 64)
-        with one_thread():
-            update = partial(learner.update, settings.learning_rate, 0.0)
-            name = f"PPO on {env_id}, K={n_items}"
-            found = race(name, "steps", update, "its steps alone", alone, 3)
-        yield found
+        envs = make_vec_env(env_id, settings.n_envs, 0, **settings.env_kwargs)
+        update = partial(make_learner(settings).update, settings.learning_rate, 0.0)
+        return update, _stepping(envs, 4 * settings.n_steps)
+
+    with one_thread():
+        ppo, alone = training("KCoin-v0", 10)
+        name = "the environment of crowd train, K=10"
+        coins = race(name, "steps", alone, "all of PPO training", ppo, 3)
+        ppo, alone = training("CrowdMarket-v0", 50)
+        market = race("PPO in the market, 50 items", "steps", ppo, "its steps alone", alone, 3)
+    yield from (coins, market)
