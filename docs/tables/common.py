@@ -20,9 +20,10 @@ from crowd_env.aggregation.base import item_scores
 from crowd_env.labels.datasets.catalogue import CATALOGUE
 from crowd_env.labels.table import LabelTable
 from crowd_lab.benchmark.evaluation.policy_specs import policy_spec
-from crowd_lab.benchmark.evaluation.samples import Sample
-from crowd_lab.benchmark.evaluation.scoring import Scores, evaluation_keys, score
-from crowd_lab.benchmark.evaluation.task import Task
+from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
+from crowd_policies.runtime.samples import Sample
+from crowd_policies.runtime.score import Scores, score
+from crowd_policies.runtime.task import Task
 
 DOCS = Path(__file__).parents[1]
 SEED = 1  # on whose episodes nothing was trained, tuned or chosen

@@ -6,7 +6,7 @@ import numpy as np
 
 import crowd_env
 from crowd_env.core.roster import MODEL
-from crowd_lab.benchmark.suite.suite_1 import SUITE
+from crowd_lab.benchmark.suite.cells import find_suite
 from docs.tables.common import (
     MARKET,
     SETS,
@@ -64,7 +64,9 @@ def expert() -> str:
 
 
 def people() -> str:
-    cells = [(c.name, c.env_id, c.arguments, min(c.episodes, 12)) for c in SUITE.cells]
+    cells = [
+        (c.name, c.env_id, c.arguments, min(c.episodes, 12)) for c in find_suite(1).cells.values()
+    ]
     cells += [("rte-workers-25", "WorkerReliability-v0", {"dataset": "rte", "budget": 2000}, 20)]
     rows, leads = [], []
     for name, env_id, arguments, episodes in (cell for cell in cells if "dataset" in cell[2]):

@@ -11,7 +11,7 @@ from crowd_lab import evaluate
 from crowd_lab.benchmark.evaluation.policy_specs import policy_spec
 from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
 from crowd_lab.benchmark.suite.scores import score_of
-from crowd_policies.runtime.samples import Sample, pooled
+from crowd_policies.runtime.samples import Sample, of_draws, pooled
 from crowd_policies.runtime.score import score
 from crowd_policies.runtime.task import Task
 
@@ -35,6 +35,28 @@ def test_the_errors_are_those_of_a_paired_bootstrap():
     assert score_of(own, floor, top).error == pytest.approx(
         ((middle - low) / (high - low)).std(), rel=0.2
     )
+
+
+def test_the_error_of_drawn_episodes_includes_the_choice_of_the_set():
+    rng, found = np.random.default_rng(0), []
+    for ease in rng.beta(1, 1, (1000, 60)):
+        items = rng.random((40, 60)).argsort()[:, :20]
+        found.append(of_draws(1.0 * (rng.random((40, 20)) < ease[items]), items, 60))
+    spread = np.std([own.mean for own in found])
+    assert 0.95 * spread < np.mean([own.error for own in found]) < 1.2 * spread
+
+
+def test_drawn_episodes_credit_each_item_with_its_own_results(make_table):
+    table = make_table(n_items=12)
+    task = Task("CrowdMarket-v0", {"dataset": table, "n_items": 4, "budget": 20})
+    keys = evaluation_keys(0, 3)
+    places, count = task.drawn_items(keys)
+    assert count == 11  # item 0 has no truth
+    for key, own in zip(keys, places):
+        task.env.reset(options={"episode": key})
+        np.testing.assert_array_equal(task.env.unwrapped.hidden["items"], own + 1)
+    found = score(policy_spec("uniform"), task, keys, ["majority"]).accuracy["majority"]
+    assert found.error > Sample(found.by_episode).error
 
 
 def test_pooling_parts_of_unequal_size_gives_the_whole():

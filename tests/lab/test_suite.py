@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import time
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +16,18 @@ import pytest
 import crowd_policies
 from crowd_lab import evaluate
 from crowd_lab.benchmark.suite import scores, store, workers
+from crowd_lab.benchmark.suite.cells import find_suite
+from crowd_lab.benchmark.suite.pieces import CEILING, Piece, compute
 from crowd_lab.benchmark.suite.run import completed
-from crowd_lab.benchmark.suite.suite_1 import SUITE
 from crowd_lab.cli import run
 from crowd_policies.exact.class_bound import class_bound
 from crowd_policies.runtime.samples import Sample
 
-QUICK = ["suite", "--quick", "--policy", "okg", "--policy", "gittins", "--jobs", "1"]
+SUITE = find_suite(1)
+# One cell fits okg and not gittins. test_suite_2.py and tests/release play those of the other ids.
+CELLS = ("exact-5x15", "coins-200", "coins-500", "four-classes")
+FEW = ["suite", "--suite=1", "--quick", *(f"--cell={name}" for name in CELLS)]
+QUICK = [*FEW, "--policy", "okg", "--policy", "gittins", "--jobs", "1"]
 
 
 @pytest.fixture(scope="module")
@@ -72,26 +76,25 @@ def free_address():
 
 
 def test_the_table_is_frozen_and_a_quick_run_covers_its_ids():
-    shipped = resources.files("crowd_lab.benchmark.suite") / SUITE.results_file
-    table = json.loads(shipped.read_bytes())["table"]  # which tests/release holds as it is
-    assert [cell.name for cell in SUITE.cells] == [row["cell"] for row in table]
-    for cell, row in zip(SUITE.cells, table):
+    table = SUITE.results["table"]  # which tests/release holds as it is
+    assert list(SUITE.cells) == [row["cell"] for row in table]
+    for cell, row in zip(SUITE.cells.values(), table):
         assert cell.description == {key: row[key] for key in cell.description}
-    assert {SUITE.cell(name).env_id for name in SUITE.quick_cells} == {
-        cell.env_id for cell in SUITE.cells
+    assert {SUITE.cells[name].env_id for name in SUITE.quick_cells} == {
+        cell.env_id for cell in SUITE.cells.values()
     }
 
 
 def test_every_cell_has_a_shipped_result_under_its_ceiling():
-    shipped = pd.DataFrame(scores.shipped(SUITE))
-    assert set(shipped.cell) == {cell.name for cell in SUITE.cells}
+    shipped = pd.DataFrame(SUITE.shipped())
+    assert set(shipped.cell) == set(SUITE.cells)
     assert set(shipped.policy) == set(SUITE.policies) <= set(crowd_policies.names())
-    simulated = shipped[[SUITE.cell(name).ceiling != "all labels" for name in shipped.cell]]
+    simulated = shipped[[SUITE.cells[name].ceiling != "all labels" for name in shipped.cell]]
     assert (simulated.score < 1 + 3 * simulated.score_se).all()
 
 
 def test_a_score_runs_from_floor_to_ceiling(stored):
-    cell = SUITE.cell("coins-200")
+    cell = SUITE.cells["coins-200"]
     floor, own = (
         evaluate(name, episodes=1000, seed=cell.seed, env_kwargs=cell.arguments)
         for name in ("uniform", "okg")
@@ -120,7 +123,7 @@ def test_the_bound_for_classes_is_that_of_coins_at_two():
 def test_overall_scores_cover_the_same_cells(stored):
     result = result_of(stored)
     rows = pd.DataFrame(result["cells"]).pivot(index="cell", columns="policy", values="score")
-    assert len(rows.dropna()) == 4
+    assert len(rows.dropna()) == 3
     assert result["scores"] == pytest.approx(dict(rows.dropna().mean()))
     assert {row["status"] for row in result["cells"] if row["score"] is None} == {"misfit"}
     (gap,) = result["differences"]
@@ -175,7 +178,7 @@ def test_a_cluster_gets_all_of_a_policys_files_and_their_edits(here, crowd, tmp_
             (here / "suite_parts" / "choice.py").write_text(f"NAME = {name!r}")
             for module in [each for each in sys.modules if each.startswith("suite_")]:
                 del sys.modules[module]
-            command = "suite", "--quick", "--policy", policy, "--scheduler", address, "-o", "run"
+            command = *FEW[:5], "--policy", policy, "--scheduler", address, "-o", "run"
             result = crowd.json(*command)
             assert "failed" not in {row["status"] for row in result["cells"]}
             found.append(result["scores"][policy])
@@ -211,8 +214,8 @@ def test_other_settings_versions_and_files_are_refused(copy, tmp_path, crowd):
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
     before = content()
-    assert "other settings" in crowd.refusal(*QUICK[:4], "-o", copy)
-    assert "other settings" in crowd.refusal("suite", *QUICK[2:], "-o", copy)
+    assert "other settings" in crowd.refusal(*FEW, "--policy", "okg", "-o", copy)
+    assert "a quick run" in crowd.refusal("suite", *QUICK[3:], "-o", copy)
     assert "holds other files" in crowd.refusal(*QUICK, "-o", tmp_path)
     assert "holds a run" in crowd.refusal("compare", copy, "-o", copy)
     assert content() == before
@@ -233,14 +236,14 @@ def rule(problem, note=""):
 def test_a_policy_that_raises_fails_its_own_cell(stored, here, crowd, browser):
     (here / "suite_rule.py").write_text(RULE.format(mistake="raise KeyError('<img src=x>')"))
     name = "suite_rule:rule,note=<b>$"
-    result = crowd.json("suite", "--quick", "--policy", name, "-o", "mine")
+    result = crowd.json(*FEW, "--jobs", 1, "--policy", name, "-o", "mine")
     assert [row["cell"] for row in result["cells"] if row["status"] == "failed"] == ["coins-500"]
     joint = crowd.json("compare", stored, "mine", "-o", "both")
     assert joint["scores"][name] == joint["scores"]["okg"]
     page = browser(here / "both" / "report.html")
     assert "<img src=x>" in page.text
     assert name in page.text
-    assert len(pd.read_csv("both/results.csv")) == 3 * len(SUITE.quick_cells)
+    assert len(pd.read_csv("both/results.csv")) == 3 * len(CELLS)
 
 
 def test_a_wrong_option_stops_the_run_before_it_begins(tmp_path, crowd):
@@ -259,16 +262,14 @@ def test_an_edit_to_a_policys_other_module_is_played_again(here, crowd):
         (here / "suite_choice.py").write_text(f"NAME = {name!r}.strip()")
         for module in ("suite_user", "suite_choice"):
             sys.modules.pop(module, None)
-        result = crowd.json("suite", "--quick", "--policy", "suite_user:rule", "-o", "run")
+        result = crowd.json(*FEW[:5], "--jobs", 1, "--policy", "suite_user:rule", "-o", "run")
         found.append(result["scores"]["suite_user:rule"])
     assert found == pytest.approx([0, 1], abs=0.1)
 
 
 def test_a_policy_that_crashes_its_process_fails_its_own_cell(here, crowd):
     (here / "suite_crash.py").write_text(RULE.format(mistake="import os; os._exit(1)"))
-    result = crowd.json(
-        "suite", "--quick", "--policy", "suite_crash:rule", "--jobs", 2, "-o", "out"
-    )
+    result = crowd.json(*FEW, "--policy", "suite_crash:rule", "--jobs", 2, "-o", "out")
     assert [row["cell"] for row in result["cells"] if row["status"] == "failed"] == ["coins-500"]
 
 
@@ -279,3 +280,9 @@ def test_a_run_of_format_1_opens(crowd, tmp_path):
     assert [row["accuracy"] for row in read["cells"]] == [
         row["accuracy"] for row in written["cells"]
     ]
+
+
+@pytest.mark.parametrize("name", ["workers-200", "features-50", "hammers"])
+def test_the_ceilings_of_the_other_ids_are_the_shipped_ones(name):
+    wanted = next(row["ceiling"] for row in SUITE.shipped() if row["cell"] == name)
+    assert np.mean(compute(1, Piece(name, CEILING, 0))["accuracy"]) == pytest.approx(wanted)

@@ -2,18 +2,18 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from crowd_lab.benchmark.suite import scores
-from crowd_lab.benchmark.suite.cells import AUTO_REVISION, PIECES, TEST
+from crowd_lab.benchmark.suite.cells import AUTO_REVISION, PIECES, TEST, find_suite
 from crowd_lab.benchmark.suite.pieces import Piece, compute
-from crowd_lab.benchmark.suite.suite_2 import SUITE
 from crowd_lab.cli import run
 
+SUITE = find_suite(2)
 QUICK = ["suite", "--suite", "2", "--quick", "--jobs", "1"]
 FEW = [*QUICK, "--cell", "coins-200", "--cell", "people-200", "--policy", "voi"]
 
@@ -30,15 +30,15 @@ def result_of(folder):
 
 
 def test_a_quick_run_needs_no_download():
-    assert not any("dataset" in SUITE.cell(name).arguments for name in SUITE.quick_cells)
+    assert not any("dataset" in SUITE.cells[name].arguments for name in SUITE.quick_cells)
 
 
 def test_every_policy_has_shipped_results_and_most_cells_have_room():
-    shipped = pd.DataFrame(scores.shipped(SUITE))
-    assert set(shipped.cell) == {cell.name for cell in SUITE.cells}
+    shipped = pd.DataFrame(SUITE.shipped())
+    assert set(shipped.cell) == set(SUITE.cells)
     assert set(shipped.policy) == set(SUITE.policies)
     shipped["room"] = [
-        row.ceiling - getattr(row, SUITE.cell(row.cell).measure) for row in shipped.itertuples()
+        row.ceiling - getattr(row, SUITE.cells[row.cell].measure) for row in shipped.itertuples()
     ]
     assert (shipped.groupby("cell").room.min() >= 0.01).mean() >= 0.7
 
@@ -51,11 +51,11 @@ def test_every_policy_has_shipped_results_and_most_cells_have_room():
     ],
 )
 def test_a_shipped_result_is_what_the_code_gives_today(cell, policy, request):
-    if "dataset" in SUITE.cell(cell).arguments:
+    if "dataset" in SUITE.cells[cell].arguments:
         request.getfixturevalue("real_data")
     if policy == "agent":
         pytest.importorskip("sb3_contrib")
-    (shipped,) = (r for r in scores.shipped(SUITE) if (r["cell"], r["policy"]) == (cell, policy))
+    (shipped,) = (r for r in SUITE.shipped() if (r["cell"], r["policy"]) == (cell, policy))
     today = [compute(2, Piece(cell, policy, part))["accuracy"] for part in range(PIECES)]
     # Another processor may round a tie of the aggregator the other way, in a few items.
     assert np.mean(today) == pytest.approx(shipped["accuracy"], abs=5e-4)
@@ -85,10 +85,7 @@ def test_a_cell_that_no_policy_fits_has_no_row(crowd, tmp_path):
 
 
 def test_the_test_group_is_reported_apart(stored, monkeypatch, crowd):
-    cells = [
-        type(c)(**vars(c) | {"group": TEST}) if c.name == "people-200" else c for c in SUITE.cells
-    ]
-    monkeypatch.setitem(vars(SUITE), "cells", cells)
+    monkeypatch.setitem(SUITE.cells, "people-200", replace(SUITE.cells["people-200"], group=TEST))
     result = crowd.json("compare", stored)
     assert result["scored_cells"] == {"voi": ["coins-200"]}
     assert [row["group"] for row in result["groups"]] == ["solved", TEST]
@@ -105,13 +102,13 @@ def test_on_real_labels_the_interval_includes_the_items(crowd, tmp_path, real_da
 def test_unknown_names_list_the_known_ones(crowd, tmp_path):
     assert "workers-200, workers-500" in crowd.refusal(*QUICK, "--cell", "x", "-o", tmp_path)
     assert "market, rounds" in crowd.refusal(*QUICK, "--group", "x", "-o", tmp_path)
-    assert "versions 1 and 2" in crowd.refusal("suite", "--suite", 3, "-o", tmp_path)
+    assert "has 1 to 3" in crowd.refusal("suite", "--suite", 4, "-o", tmp_path)
 
 
 def test_versions_do_not_mix(stored, crowd, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name("suite-format-1.zip"), tmp_path)
     assert "holds suite version 1" in crowd.refusal(*QUICK, "-o", tmp_path)
-    assert "holds suite version 2" in crowd.refusal("suite", "--quick", "-o", stored)
+    assert "holds suite version 2" in crowd.refusal("suite", "--suite", 3, "-o", stored)
     assert "cannot be mixed" in crowd.refusal("compare", stored, tmp_path)
 
 
@@ -139,9 +136,11 @@ def test_scores_by_an_older_auto_mix_with_no_others(stored, crowd, tmp_path):
     assert "revision 1 of the aggregator auto" in crowd.refusal(*QUICK, *flags, "-o", old)
     assert {path: path.read_bytes() for path in old.rglob("*.*")} == before
     assert result_of(stored)["auto_revision"] == AUTO_REVISION
-    assert "different forms of the aggregator" in crowd.refusal("compare", old, stored)
+    assert "revision 1 of the aggregator auto, which cannot be mixed" in crowd.refusal(
+        "compare", old, stored
+    )
 
 
 def test_shipped_scores_stand_beside_those_of_their_own_auto_alone():
-    cells = {row["cell"] for row in scores.shipped(SUITE, AUTO_REVISION + 1)}
-    assert cells == {cell.name for cell in SUITE.cells if cell.aggregator != "auto"}
+    cells = {row["cell"] for row in SUITE.shipped(AUTO_REVISION + 1)}
+    assert cells == {cell.name for cell in SUITE.cells.values() if cell.aggregator != "auto"}

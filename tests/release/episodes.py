@@ -10,7 +10,11 @@ import crowd_lab
 import crowd_policies
 
 # The shipped results and crowds, wherever the release on the path keeps them.
-SUITE_FOLDER = next(Path(crowd_lab.__file__).parent.rglob("baselines.json")).parent
+SUITE_FOLDER = next(Path(crowd_lab.__file__).parent.rglob("crowds")).parent
+# The results of suites 1 and 2, where the installed release keeps them.
+SHIPPED = sorted(SUITE_FOLDER.glob("results/[12].json")) or [
+    SUITE_FOLDER / name for name in ("baselines.json", "baselines-2.json")
+]
 
 
 def small_table(n_classes=2, n_items=8, n_workers=5):

@@ -7,7 +7,7 @@ import numpy as np
 
 import crowd_env
 
-from .episodes import SUITE_FOLDER, WORKERS, checksum, small_table
+from .episodes import SHIPPED, SUITE_FOLDER, WORKERS, checksum, small_table
 
 MARKET = "CrowdMarket-v0"
 FITTED = str(SUITE_FOLDER / "crowds" / "dog.json")
@@ -77,7 +77,7 @@ def vector(arguments, steps=16):
 
 def suite_cells():
     """Suite 2's cells as its shipped results describe them, and its fitted crowds."""
-    table = json.loads((SUITE_FOLDER / "baselines-2.json").read_bytes())["table"]
+    table = json.loads(SHIPPED[1].read_bytes())["table"]
     frozen = "group", "env", "arguments", "aggregator", "seed", "episodes", "measure"
     for cell in table:
         yield cell["cell"], {key: cell[key] for key in (*frozen, "floor_policy", "ceiling_kind")}

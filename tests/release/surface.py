@@ -16,7 +16,7 @@ import typer
 
 from crowd_lab import cli
 
-from .episodes import SUITE_FOLDER, evaluated, small_table
+from .episodes import SHIPPED, evaluated, small_table
 
 PACKAGES = "crowd_env", "crowd_policies", "crowd_agents", "crowd_lab", "crowd_lab.oneshot"
 STORED_RUNS = Path(__file__).parents[1] / "lab"
@@ -145,7 +145,7 @@ SUITE_SAMPLE = (
 
 
 def shipped_suite():
-    return json.loads((SUITE_FOLDER / "baselines.json").read_bytes())
+    return json.loads(SHIPPED[0].read_bytes())
 
 
 def digest(value):

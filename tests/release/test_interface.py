@@ -22,12 +22,9 @@ def each_of(record):
 
 
 def same_default(name, today, then):
-    """The one default that has moved on is the aggregator of users' own files."""
-    moved = name == "aggregator" and (then, today) in [
-        ("bayes-ds", "auto"),
-        ("'bayes-ds'", "'auto'"),
-    ]
-    return today == then or moved
+    """Two defaults have moved on: the aggregator of users' own files, and the suite's version."""
+    moved = {"aggregator": [("bayes-ds", "auto"), ("'bayes-ds'", "'auto'")], "suite": [(1, None)]}
+    return today == then or (then, today) in moved.get(name, [])
 
 
 @each_of("names")

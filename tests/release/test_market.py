@@ -3,7 +3,7 @@
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
-from crowd_lab.benchmark.suite.suite_2 import SUITE
+from crowd_lab.benchmark.suite.cells import find_suite
 
 from . import market
 from .compare import assert_kept, recorded
@@ -27,6 +27,6 @@ def test_the_spec_in_a_minari_data_set_makes_the_same_market():
 
 def test_suite_2_has_the_same_cells_and_fitted_crowds():
     assert_kept(dict(market.suite_cells()), CELLS)
-    assert {cell.name: cell.description for cell in SUITE.cells} == {
+    assert {cell.name: cell.description for cell in find_suite(2).cells.values()} == {
         name: cell for name, cell in CELLS.items() if not name.endswith(".json")
     }

@@ -14,6 +14,7 @@ from crowd_policies.exact.best_worker import BestWorker
 from crowd_policies.exact.solver import estimate_states
 from crowd_policies.runtime.rollout import Rollout
 from crowd_policies.runtime.samples import Sample
+from crowd_policies.runtime.score import samples_of, verdicts_of
 from crowd_policies.runtime.task import Task
 
 QUICK_STATES = 1_000_000
@@ -48,26 +49,35 @@ def optimum(task: Task) -> float | None:
     return crowd_policies.solve(problem.n_items, problem.budget, problem.prior).value
 
 
-def oracle(task: Task, keys: np.ndarray) -> Sample | None:
-    """The accuracies of one who knows the simulated workers.
-
-    In a market that is `voi` with the crowd's true parameters. Otherwise it is `gittins`, which
-    asks the best worker only and counts the votes.
-    """
-    problem, spec = task.problem, task.spec
-    if spec.in_python or task.is_wrapped:
-        return None
-    if problem.priced:
-        from crowd_policies.voi.oracle import informed_accuracy
-
-        found = informed_accuracy(spec, problem, keys, task.budget_in_ticks)
-        return None if found is None else Sample(found)
-    if not needs.coins_and_workers(problem) or problem.actions_close:
-        return None
+def _best_worker(task: Task, keys: np.ndarray) -> Sample:
+    """`gittins`, which asks the best worker only and counts the votes."""
+    problem = task.problem
     votes = partial(beta_belief, compact(problem.prior), problem.n_items)
-    engine = replace(spec, belief=votes).engine(1)
+    engine = replace(task.spec, belief=votes).engine(1)
     gittins: Any = crowd_policies.make("gittins", replace(problem, picks_workers=False))
     kernel = BestWorker(gittins.kernel.availability, gittins.kernel, engine.crowd.rho)  # type: ignore[attr-defined]
     played = task.blank(len(keys), with_history=False)
     Rollout(problem, engine, kernel, len(keys))(keys, played, task.budget_in_ticks)
     return Sample(played.accuracy)
+
+
+def oracle(task: Task, keys: np.ndarray) -> dict[str, Sample]:
+    """The `accuracy`, and in a market the `loss`, of one who knows the simulated workers.
+
+    In a market that is `voi` with the crowd's true parameters. Empty where there is no such one.
+    """
+    problem = task.problem
+    if task.spec.in_python or task.is_wrapped:
+        return {}
+    if problem.priced:
+        from crowd_policies.voi.oracle import informed_beliefs
+
+        found = informed_beliefs(task.spec, problem, keys, task.budget_in_ticks)
+        return scored(task, keys, *found) if found else {}
+    fits = needs.coins_and_workers(problem) and not problem.actions_close
+    return {"accuracy": _best_worker(task, keys)} if fits else {}
+
+
+def scored(task: Task, keys: np.ndarray, beliefs: Any, truths: Any) -> dict[str, Sample]:
+    verdicts = [verdicts_of(task.problem, own) for own in beliefs]
+    return dict(zip(("accuracy", "loss"), samples_of(task, keys, verdicts, truths)))

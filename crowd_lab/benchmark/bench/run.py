@@ -76,7 +76,8 @@ def _rows(plan: Plan, task: Task, jobs: int, advance: Callable[[float], None]) -
 
 def _with_ceilings(plan: Plan, task: Task, rows: list[Row]) -> list[Row]:
     above = {"bound": ceilings.bound(task), "optimum": ceilings.optimum(task)}
-    above |= _figure("oracle", ceilings.oracle(task, evaluation_keys(plan.seed, plan.episodes)))
+    oracle = ceilings.oracle(task, evaluation_keys(plan.seed, plan.episodes))
+    above |= _figure("oracle", oracle.get("accuracy"))
     return [row | above for row in rows]
 
 
@@ -88,7 +89,7 @@ def run(plan: Plan, jobs: int, advance: Callable[[float], None]) -> dict[str, An
         by_task.append(_with_ceilings(plan, task, list(_rows(plan, task, jobs, advance))))
         advance(plan.episodes)
     largest = by_task[np.argmax([task.problem.budget for task in plan.tasks])][0]
-    table = plan.tasks[0].spec.table
+    table = plan.tasks[0].spec.table or plan.tasks[0].arguments.get("dataset")
     return {
         "env": plan.tasks[0].name,
         "n_items": plan.tasks[0].problem.n_items,

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from crowd_lab.benchmark.bench.run import Row
 from crowd_lab.reporting.markup import Table
@@ -64,42 +67,21 @@ def table(result: dict[str, Any]) -> Table:
 
 def plot(result: dict[str, Any]) -> Figure:
     """Accuracy against budget. Where the belief is exact, its expected accuracy has less noise."""
-    from crowd_lab.reporting.figures import new_figure, plain
+    from crowd_lab.reporting.curves import Panel, draw
+    from crowd_lab.reporting.figures import plain
 
-    rows = [row | {"budget": _middle(row["budget"])} for row in result["rows"]]
-    rows.sort(key=lambda row: row["budget"])
-    aggregators = {row["aggregator"] for row in rows}
+    aggregators = {row["aggregator"] for row in result["rows"]}
     key = "expected_accuracy" if result["bound"] and aggregators == {"belief"} else "accuracy"
-    figure, (axes,) = new_figure(size=(7.4, 4.4))
-    curves = dict.fromkeys((row["policy"], row["aggregator"]) for row in rows)
-    for turn, (policy, aggregator) in enumerate(curves):
-        own = [row for row in rows if (row["policy"], row["aggregator"]) == (policy, aggregator)]
-        axes.errorbar(
-            [row["budget"] for row in own],
-            [row[key] for row in own],
-            [row[f"{key}_se"] or 0 for row in own],
-            # Hollow, and smaller as they go, so that curves which coincide all show.
-            marker="osD^v<>"[turn % 7],
-            markersize=8 - 5 * turn / len(curves),
-            markerfacecolor="none",
-            linestyle="--" if turn % 2 else "-",
-            linewidth=1.3,
-            label=plain(policy if len(aggregators) == 1 else f"{policy} + {aggregator}"),
-        )
-    for (name, label), style in zip(CEILINGS.items(), ("-.", "-", ":")):
-        points = {row["budget"]: row[name] for row in rows if row[name] is not None}
-        if points:
-            axes.plot(*zip(*points.items()), f"k_{style}", linewidth=1, label=label, zorder=3)
-    axes.set(
-        xlabel="budget" if "spent" in rows[0] else "labels bought",
-        ylabel=f"{key.replace('_', ' ')} ± standard error",
-    )
-    axes.set_title(title(result))
-    figure.legend(loc="outside right center", frameon=False)
+    curves, above = defaultdict(list), defaultdict(list)
+    for row in sorted(result["rows"], key=lambda row: np.mean(row["budget"])):
+        name, budget = row["policy"], np.mean(row["budget"])
+        name += f" + {row['aggregator']}" * (len(aggregators) > 1)
+        curves[name].append((budget, row[key], row[f"{key}_se"] or 0))
+        for ceiling in filter(row.get, CEILINGS):
+            above[CEILINGS[ceiling]].append((budget, row[ceiling]))
+    xlabel = "budget" if "spent" in result["rows"][0] else "labels bought"
+    words = {"title": title(result), "ylabel": f"{key.replace('_', ' ')} ± standard error"}
+    figure = draw([Panel(curves, above, words | {"xlabel": xlabel})])
     if result["credit"]:
         figure.supxlabel(plain(f"Labels: {result['credit']}"), fontsize="small", color="0.35")
     return figure
-
-
-def _middle(budget: int | list[int]) -> float:
-    return sum(budget) / 2 if isinstance(budget, list) else budget

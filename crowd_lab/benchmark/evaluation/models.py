@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from crowd_env.core.problem import Problem
-from crowd_env.errors import InputError
 from crowd_env.wrappers.choose_worker import Offers, observation_size
+from crowd_policies.table import MisfitError
 
 
 class Model:
@@ -25,7 +25,7 @@ class Model:
         self.offers, n_workers = None, (self.n_actions or 0) - problem.priced
         if problem.picks_workers and self.shape == (observation_size(n_workers),):
             if n_workers != problem.n_workers:
-                raise InputError(
+                raise MisfitError(
                     f"This model chooses among {n_workers:,} workers, and this {problem.env_id} "
                     f"has {problem.n_workers:,}. An MLP fits one number of workers: train another."
                 )
@@ -36,7 +36,7 @@ class Model:
 
     def _predict(self, obs: Any, masks: np.ndarray) -> np.ndarray:
         if self.n_actions not in (None, masks.shape[1]):
-            raise InputError(
+            raise MisfitError(
                 f"This model has {self.n_actions:,} actions, and this {self.problem.env_id} has "
                 f"{masks.shape[1]:,}. Play it with the items and workers that it was trained on."
             )

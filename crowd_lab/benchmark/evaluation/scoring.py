@@ -12,7 +12,7 @@ from crowd_env.core.randomness import EVALUATION, episode_keys
 from crowd_env.core.registry import DEFAULT_ID
 from crowd_env.interface.sources import Source
 from crowd_lab.benchmark.evaluation.policy_specs import policy_spec
-from crowd_policies.runtime.score import BELIEF, Scores, score  # noqa: F401
+from crowd_policies.runtime.score import BELIEF, score
 from crowd_policies.runtime.task import Task
 
 if TYPE_CHECKING:

@@ -1,7 +1,6 @@
 """A piece: one policy on a part of one cell's episodes. Any process gives it the same values."""
 
 import functools
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +12,8 @@ from crowd_env.errors import InputError
 from crowd_lab.benchmark.bench import ceilings
 from crowd_lab.benchmark.evaluation.policy_specs import blamed, policy_spec
 from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
-from crowd_lab.benchmark.suite.cells import BATCHES, CLASSES, FEATURES, PIECES, Cell
-from crowd_lab.benchmark.suite.versions import SUITES
+from crowd_lab.benchmark.suite.cells import FOLDER, PIECES, Cell, find_suite
+from crowd_lab.benchmark.suite.informed import informed_episode
 from crowd_policies.exact.class_bound import class_bound
 from crowd_policies.runtime.samples import Sample
 from crowd_policies.runtime.score import score
@@ -22,12 +21,12 @@ from crowd_policies.runtime.task import Task
 from crowd_policies.table import MisfitError
 
 CEILING = "(ceiling)"  # stands in for a policy
-FITTED_CROWDS = Path(__file__).with_name("crowds")
+MEASURES = ("accuracy", "expected_accuracy", "loss")
 
 Outcome = dict[str, Any]
-"""`status` is done, with both accuracies of each episode, or misfit or failed, with a `reason`.
+"""`status` is done, with each episode's `MEASURES`, or else misfit or failed, with a `reason`.
 
-On real labels, `by_item` may hold each scored item's mean accuracy.
+Only a cell with a loss has `loss`. On real labels, `by_item` may hold each item's accuracy.
 """
 
 
@@ -39,64 +38,67 @@ class Piece(NamedTuple):
     """A hash of the user's code or weights, so that pieces of an older form are not mixed in."""
 
 
-dataset = functools.cache(lambda name: crowd_env.load_dataset(name))
+_dataset = functools.cache(lambda name: crowd_env.load_dataset(name))
 
 
-def task_of(cell: Cell, **changes: Any) -> Task:
-    arguments = cell.arguments | changes
+def task_of(cell: Cell) -> Task:
+    arguments = dict(cell.arguments)
     if "dataset" in arguments:
-        arguments["dataset"] = dataset(arguments["dataset"])
-    if arguments.get("crowd", "").endswith(".json"):
-        arguments["crowd"] = FITTED_CROWDS / arguments["crowd"]
+        arguments["dataset"] = _dataset(arguments["dataset"])
+    if str(arguments.get("crowd")).endswith(".json"):
+        arguments["crowd"] = FOLDER / "crowds" / arguments["crowd"]
     return Task(cell.env_id, arguments)
 
 
-def _ceiling(cell: Cell, keys: np.ndarray) -> Any:
-    """The accuracy that scores 1: a number, or a `Sample`."""
-    task = task_of(cell)
+def _played(cell: Cell, task: Task, policy: str, keys: np.ndarray) -> dict[str, Sample]:
+    scores, by = score(policy_spec(policy), task, keys, [cell.aggregator]), cell.aggregator
+    found = scores.accuracy[by], Sample(scores.expected_accuracy), scores.loss[by]
+    return dict(zip(MEASURES, found))
+
+
+def _calculated_ceiling(cell: Cell, task: Task) -> float:
     problem = task.problem
     sizes = problem.n_items, problem.budget
-    if problem.replay:
-        everything = task_of(cell, budget=task.cost_of_all)
-        scores = score(policy_spec(cell.floor), everything, keys[:1], [cell.aggregator])
-        return scores.accuracy[cell.aggregator]
-    if problem.picks_workers:
-        return ceilings.oracle(task, keys)
-    if cell.env_id == FEATURES:  # the true weights give every label
+    if problem.n_features:  # the true weights give every label
         return 1.0
-    if cell.env_id == BATCHES:  # an oracle gives each hammer items that no other hammer has seen
+    if problem.picks_batches:  # an oracle gives each hammer items that no other hammer has seen
         hammers = np.arange(problem.n_workers + 1)
         known = np.minimum(hammers * problem.batch / problem.n_items, 1)
         return binom.pmf(hammers, problem.n_workers, cell.arguments["q"]) @ (1 + known) / 2
-    if cell.env_id == CLASSES:
+    if problem.prior_family == "dirichlet":
         return class_bound(*sizes, problem.n_classes)
     if cell.ceiling == "optimum":
         return crowd_policies.solve(*sizes, problem.prior).value
     return crowd_policies.upper_bound(*sizes, cell.arguments.get("true_prior", problem.prior))
 
 
-def _done(accuracy: Sample, expected: np.ndarray, with_items: bool) -> Outcome:
-    found = {"accuracy": accuracy.by_episode, "expected_accuracy": expected}
-    if with_items and accuracy.by_item is not None:
-        found["by_item"] = accuracy.by_item
-    return {"status": "done"} | {name: values.tolist() for name, values in found.items()}
+def _ceiling(cell: Cell, task: Task, keys: np.ndarray) -> dict[str, Sample]:
+    """What scores 1."""
+    if cell.ceiling == "all labels":
+        everything = Task(task.source, task.arguments | {"budget": task.cost_of_all})
+        return _played(cell, everything, cell.floor, keys[:1])
+    if cell.ceiling == "informed":
+        return ceilings.scored(task, keys, *zip(*(informed_episode(task, key) for key in keys)))
+    found = ceilings.oracle(task, keys)
+    return found or dict.fromkeys(MEASURES, Sample(np.array([_calculated_ceiling(cell, task)])))
 
 
 def compute(version: int, piece: Piece) -> Outcome:
     """Play a piece. An error of the policy is an outcome like any other."""
-    suite = SUITES[version]
-    cell = suite.cell(piece.cell)
-    keys = evaluation_keys(cell.seed, cell.episodes)
+    suite = find_suite(version)
+    cell = suite.cells[piece.cell]
+    task, keys = task_of(cell), evaluation_keys(cell.seed, cell.episodes)
     if piece.policy == CEILING:
-        top = _ceiling(cell, keys)
-        top = top if isinstance(top, Sample) else Sample(np.array([top]))
-        return _done(top, top.by_episode, suite.item_errors)
-    task, keys = task_of(cell), np.split(keys, PIECES)[piece.part]
-    try:
-        with blamed(piece.policy):
-            scores = score(policy_spec(piece.policy), task, keys, [cell.aggregator])
-    except MisfitError as error:
-        return {"status": "misfit", "reason": str(error)}
-    except InputError as error:
-        return {"status": "failed", "reason": str(error)}
-    return _done(scores.accuracy[cell.aggregator], scores.expected_accuracy, suite.item_errors)
+        found = _ceiling(cell, task, keys)
+    else:
+        try:
+            with blamed(piece.policy):
+                found = _played(cell, task, piece.policy, np.split(keys, PIECES)[piece.part])
+        except InputError as error:
+            status = "misfit" if isinstance(error, MisfitError) else "failed"
+            return {"status": status, "reason": str(error)}
+    kept = {name: own.by_episode for name, own in found.items() if name != "loss"}
+    kept[cell.measure] = found[cell.measure].by_episode
+    if suite.item_errors and (by_item := found["accuracy"].by_item) is not None:
+        kept["by_item"] = by_item
+    return {"status": "done"} | {name: values.tolist() for name, values in kept.items()}

@@ -1,105 +1,77 @@
 """The suite's figures. One that would show no policy is None."""
 
-import itertools
-import math
-from typing import Any
-
-from matplotlib import colormaps
+import numpy as np
 from matplotlib.figure import Figure
 
-from crowd_lab.benchmark.suite.scores import Z
-from crowd_lab.reporting.figures import new_figure, plain
+from crowd_lab.benchmark.suite.cells import Row, Z
+from crowd_lab.benchmark.suite.learners import by_budget
+from crowd_lab.reporting.curves import Panel, add_legend, draw, looks
+from crowd_lab.reporting.figures import new_figure
 
-Result = dict[str, Any]
-
-
-def _styles(result: Result) -> dict[str, dict[str, Any]]:
-    colours = [colormaps["tab20"](2 * n + light) for light in (0, 1) for n in range(10)]
-    looks = zip(result["scores"], itertools.cycle(colours), itertools.cycle("osD^v<>"))
-    return {
-        name: {"color": colour, "marker": marker, "markersize": 4, "label": plain(name)}
-        for name, colour, marker in looks
-    }
+LEAST_SHOWN = -0.5  # of a score
 
 
-def _legend(figure: Figure) -> None:
-    lines: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        lines.update(zip(labels, handles))
-    place: Any = "outside right upper"
-    figure.legend(lines.values(), lines, loc=place, frameon=False)
-
-
-def _played(result: Result) -> list[dict[str, Any]]:
-    """The cells in which a policy has a score."""
-    scored = {row["cell"] for row in result["cells"] if row["status"] == "done"}
-    return [cell for cell in result["table"] if cell["cell"] in scored]
-
-
-def scores(result: Result) -> Figure | None:
+def scores(result: Row) -> Figure | None:
     """Each policy's score in each cell, beside the best built-in one."""
-    place = {cell["cell"]: n for n, cell in enumerate(_played(result))}
-    if not place:
+    done = [row for row in result["cells"] if row["status"] == "done"]
+    cells = list(dict.fromkeys(row["cell"] for row in done))
+    if not cells:
         return None
-    figure, (axes,) = new_figure(size=(8.5, 1.2 + 0.36 * len(place)))
-    styles = _styles(result)
+    figure, (axes,) = new_figure(size=(8.5, 1.2 + 0.36 * len(cells)))
+    styles = looks(row["policy"] for row in done)
     for turn, (name, style) in enumerate(styles.items()):
-        rows = [
-            row for row in result["cells"] if row["policy"] == name and row["score"] is not None
-        ]
-        if not rows:
-            continue
+        rows = [row for row in done if row["policy"] == name]
         shift = 0.6 * ((turn + 0.5) / len(styles) - 0.5)
         axes.errorbar(
-            [max(row["score"], -0.5) for row in rows],
-            [place[row["cell"]] + shift for row in rows],
-            xerr=[Z * row["score_se"] * (row["score"] > -0.5) for row in rows],
-            linestyle="",
-            elinewidth=0.8,
-            **style,
+            [max(row["score"], LEAST_SHOWN) for row in rows],
+            [cells.index(row["cell"]) + shift for row in rows],
+            xerr=[Z * row["score_se"] * (row["score"] > LEAST_SHOWN) for row in rows],
+            **style | {"linestyle": "", "elinewidth": 0.8},
         )
-    known = [cell for cell in _played(result) if cell["best_built_in"]]
-    best = [cell["best_built_in_score"] for cell in known], [place[cell["cell"]] for cell in known]
-    if known:
-        axes.plot(*best, "k|", markersize=16, label="our best")
+    best = [cell["best_built_in_score"] for cell in result["table"] if cell["cell"] in cells]
+    axes.plot(np.array(best, float), range(len(cells)), "k|", markersize=16, label="our best")
     for end in (0, 1):
         axes.axvline(end, color="0.5", linewidth=0.8, zorder=0)
-    axes.set_yticks(range(len(place)), list(place))
-    axes.set(ylim=(len(place) - 0.5, -0.5), xlabel="score with 95% interval (cut at -0.5)")
-    _legend(figure)
+    axes.set_yticks(range(len(cells)), cells)
+    axes.set(
+        ylim=(len(cells) - 0.5, -0.5), xlabel=f"score with 95% interval (cut at {LEAST_SHOWN})"
+    )
+    add_legend(figure)
     return figure
 
 
-def _series(result: Result) -> list[list[dict[str, Any]]]:
-    """The cells that differ in their budget alone."""
-    found: dict[str, list[dict[str, Any]]] = {}
-    for cell in _played(result):
-        found.setdefault(f"{cell['env']}{cell['arguments'] | {'budget': 0}}", []).append(cell)
-    return [cells for cells in found.values() if len(cells) > 1]
+def curves(result: Row) -> Figure | None:
+    """Accuracy against budget, where cells differ in their budget alone."""
+    series: dict[str, dict[str, Row]] = {}
+    for cell in result["table"]:
+        alike = f"{cell['env']}{cell['arguments'] | {'budget': 0}}"
+        series.setdefault(alike, {})[cell["cell"]] = cell | cell["arguments"]
+    panels = []
+    for cells in series.values():
+        first, points = next(iter(cells.values())), dict[str, list]()
+        for row in result["cells"]:
+            if row["cell"] in cells and row["status"] == "done":
+                figures = row[first["measure"]], row[f"{first['measure']}_se"]
+                points.setdefault(row["policy"], []).append(
+                    (cells[row["cell"]]["budget"], *figures)
+                )
+        ends = {
+            end: [(c["budget"], c[end]) for c in cells.values()] for end in ("ceiling", "floor")
+        }
+        title = f"{first['cell'].rpartition('-')[0]} (ceiling: {first['ceiling_kind']})"
+        words = {"title": title, "xlabel": "budget", "ylabel": first["measure"].replace("_", " ")}
+        panels += [Panel(points, ends, words)] if points and len(cells) > 1 else []
+    return draw(panels) if panels else None
 
 
-def curves(result: Result) -> Figure | None:
-    """Accuracy against budget."""
-    series, rows = _series(result), {(row["cell"], row["policy"]): row for row in result["cells"]}
-    if not series:
-        return None
-    columns = min(len(series), 3)
-    size = (3.6, 2.7) if columns > 1 else (6.4, 4.2)
-    figure, panels = new_figure(math.ceil(len(series) / columns), columns, size)
-    for axes, cells in zip(panels, series):
-        budgets, measure = [cell["arguments"]["budget"] for cell in cells], cells[0]["measure"]
-        for name, style in _styles(result).items():
-            own = [rows[cell["cell"], name] for cell in cells]
-            if all(row["status"] == "done" for row in own):
-                values, errors = ([row[key] for row in own] for key in (measure, f"{measure}_se"))
-                axes.errorbar(budgets, values, errors, linewidth=1.1, **style)
-        for end, line in (("floor", "k:"), ("ceiling", "k--")):
-            axes.plot(budgets, [cell[end] for cell in cells], line, linewidth=1, label=end)
-        title = f"{cells[0]['cell'].rpartition('-')[0]} (ceiling: {cells[0]['ceiling_kind']})"
-        axes.set_title(title, fontsize="medium")
-        axes.set(xlabel="budget", ylabel=measure.replace("_", " "))
-    for axes in panels[len(series) :]:
-        axes.remove()
-    _legend(figure)
-    return figure
+def learning(rows: list[Row]) -> Figure | None:
+    """Each learner's curve: the mean of its seeds, with their standard deviation."""
+    panels = []
+    for budget, learners in by_budget([row for row in rows if row["curve"]]).items():
+        points = {}
+        for name, seeds in learners.items():
+            each = [[(at["steps"] / 1e6, at["validation"]) for at in own["curve"]] for own in seeds]
+            points[name] = [(*np.mean(at, axis=0), np.std(at, axis=0)[1]) for at in zip(*each)]
+        words = {"title": budget, "xlabel": "million steps", "ylabel": "accuracy in validation"}
+        panels.append(Panel(points, {}, words))
+    return draw(panels) if panels else None

@@ -16,12 +16,9 @@ from crowd_env.errors import InputError, require_extra
 from crowd_lab.benchmark.suite.pieces import Outcome, Piece, compute
 
 CONNECT_TIMEOUT = 15  # seconds to wait for a scheduler, and then for its first worker
+MOST_ON_WINDOWS = 61  # processes, past which its pool cannot wait for them
 
-Compute = Callable[[Sequence[Piece]], Iterator[tuple[Piece, Outcome]]]
-
-
-def _in_this_process(version: int, pieces: Sequence[Piece]) -> Iterator[tuple[Piece, Outcome]]:
-    return ((piece, compute(version, piece)) for piece in pieces)
+Computed = Iterator[tuple[Piece, Outcome]]
 
 
 def _follow_parent() -> None:
@@ -41,11 +38,13 @@ def _crashed(piece: Piece) -> Outcome:
     return {"status": "failed", "reason": f"The policy {piece.policy!r} crashed its process."}
 
 
-def _in_processes(
-    version: int, jobs: int, pieces: Sequence[Piece]
-) -> Iterator[tuple[Piece, Outcome]]:
-    """After a crash, the pieces that may have caused it are tried alone."""
+def _here(version: int, jobs: int, pieces: Sequence[Piece]) -> Computed:
+    """After a crash of a process, the pieces that may have caused it are tried alone."""
+    if jobs == 1:
+        yield from ((piece, compute(version, piece)) for piece in pieces)
+        return
     waiting, suspects = list(pieces), 0
+    jobs = min(jobs, MOST_ON_WINDOWS if sys.platform == "win32" else len(pieces))
     while waiting:
         context, size = multiprocessing.get_context("spawn"), 1 if suspects else jobs
         pool = ProcessPoolExecutor(size, context, _follow_parent)
@@ -71,9 +70,7 @@ def _cluster_error(error: BaseException) -> InputError:
     )
 
 
-def _on_cluster(
-    version: int, client: Any, pieces: Sequence[Piece]
-) -> Iterator[tuple[Piece, Outcome]]:
+def _on_cluster(version: int, client: Any, pieces: Sequence[Piece]) -> Computed:
     import distributed
 
     futures = {client.submit(compute, version, piece, pure=False): piece for piece in pieces}
@@ -90,14 +87,10 @@ def _on_cluster(
 @contextmanager
 def workers(
     version: int, jobs: int, scheduler: str | None, modules: Sequence[str]
-) -> Iterator[Compute]:
+) -> Iterator[Callable[[Sequence[Piece]], Computed]]:
     """The way to compute pieces. A cluster is sent these `modules` of the current folder."""
     if scheduler is None:
-        yield (
-            partial(_in_this_process, version)
-            if jobs == 1
-            else partial(_in_processes, version, jobs)
-        )
+        yield partial(_here, version, jobs)
         return
     require_extra("cluster", "distributed")
     import distributed

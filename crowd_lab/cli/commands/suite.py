@@ -15,8 +15,8 @@ def command(
     ],
     policy: Policies = None,
     suite: Annotated[
-        int, typer.Option(metavar="N", help="The version. 2 has the market and real models.")
-    ] = 1,
+        int | None, typer.Option(metavar="N", help="The version.", show_default="3, or DIR's own")
+    ] = None,
     cell: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Play this cell. Repeatable.")
     ] = None,
@@ -29,6 +29,10 @@ def command(
             "--quick", help="A quarter of the episodes, of a few simulated cells by default."
         ),
     ] = False,
+    steps: Annotated[
+        int | None,
+        typer.Option(min=1, help="How long a policy of your own trainer learnt on the track."),
+    ] = None,
     jobs: Jobs = 2,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")
@@ -39,11 +43,11 @@ def command(
 
     With no --policy it plays those with shipped results, or two of them with --quick.
     """
-    from crowd_lab.benchmark.suite import report, run, scores, store, versions
+    from crowd_lab.benchmark.suite import cells, report, run, scores, store
 
-    chosen = versions.find_suite(suite)
-    cells = chosen.chosen(quick, cell or (), group or ())
+    chosen = store.usual_suite(output) if suite is None else cells.find_suite(suite)
+    played = chosen.chosen(quick, cell or (), group or ())
     policies = dict.fromkeys(policy or run.default_policies(chosen, quick), "")
-    wanted = store.Run(output, chosen, quick, cells, policies)
-    with run.completed(wanted, jobs, scheduler) as finished:
+    wanted = store.Run(output, chosen, quick, played, policies)
+    with run.completed(wanted, jobs, scheduler, steps) as finished:
         report.deliver(scores.summarise([finished]), output, as_json)

@@ -41,6 +41,16 @@ class Sample:
         return Sample(self.by_episode * factor, by_item)
 
 
+def of_draws(values: np.ndarray, items: np.ndarray, n_items: int) -> Sample:
+    """From episodes that each drew some `items` of a data set's, on which they had `values`.
+
+    An item's entry is its pull on the mean, so that the error includes the choice of the set.
+    """
+    mean = values.mean()
+    pull = np.bincount(items.ravel(), (values - mean).ravel(), n_items) / values.size
+    return Sample(values.mean(axis=1), mean + n_items * pull)
+
+
 def pooled(parts: Sequence[Sample]) -> Sample:
     """One sample from those of different episodes."""
     by_episode, counts = [own.by_episode for own in parts], [len(own.by_episode) for own in parts]

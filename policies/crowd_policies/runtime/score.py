@@ -13,7 +13,7 @@ from crowd_env.core.problem import Problem
 from crowd_env.errors import InputError, unknown
 from crowd_policies.runtime.play import Runner, chunk_size, is_compiled, runner
 from crowd_policies.runtime.rollout import Episodes
-from crowd_policies.runtime.samples import Sample, pooled
+from crowd_policies.runtime.samples import Sample, of_draws, pooled
 from crowd_policies.runtime.task import Task
 
 BELIEF = "belief"
@@ -71,23 +71,37 @@ def _judged(problem: Problem, verdicts: np.ndarray, truth: np.ndarray) -> np.nda
     return np.array([right, (costs[truth] * verdicts).sum(axis=1)])
 
 
-def _concluded(task: Task, name: str, played: Episodes, kept: int) -> tuple[Sample, Sample, Any]:
+def samples_of(task: Task, keys: np.ndarray, verdicts: Any, truth: Any) -> tuple[Sample, Sample]:
+    """The accuracy and the loss of the `verdicts` of the episodes `keys`."""
+    judged = np.array([_judged(task.problem, *own) for own in zip(verdicts, truth)])
+    if task.problem.replay and task.spec.table is None:
+        drawn = task.drawn_items(keys)
+        return of_draws(judged[:, 0], *drawn), of_draws(judged[:, 1], *drawn)
+    by_episode = judged.mean(axis=2).T
+    by_item = [None, None] if task.scored_items is None else judged.mean(axis=0)
+    return Sample(by_episode[0], by_item[0]), Sample(by_episode[1], by_item[1])
+
+
+def _concluded(
+    task: Task, keys: np.ndarray, name: str, played: Episodes, kept: int
+) -> tuple[Sample, Sample, Any]:
     """The accuracy and the loss under an aggregator, and its labels of the first `kept` items."""
-    problem, judged, labels = task.problem, [], np.zeros((len(played.labels), kept), np.int32)
-    if name == BELIEF and not played.verdicts.size:
-        return Sample(played.accuracy), Sample(1 - played.accuracy), labels
-    found = (verdicts_of(problem, aggregated(problem, name, own)) for own in played.answers())
-    for n, verdicts in enumerate(played.verdicts if name == BELIEF else found):
-        judged.append(_judged(problem, verdicts, played.truth[n]))
-        labels[n] = verdicts[:kept].argmax(axis=1)
-    by_episode = np.array([own.mean(axis=1) for own in judged]).T
-    by_item = [None, None] if task.scored_items is None else np.mean(judged, axis=0)
-    return Sample(by_episode[0], by_item[0]), Sample(by_episode[1], by_item[1]), labels
+    problem, verdicts = task.problem, played.verdicts
+    if name != BELIEF:
+        found = (aggregated(problem, name, own) for own in played.answers())
+        verdicts = np.array([verdicts_of(problem, own) for own in found])
+    elif not verdicts.size:
+        no_labels = np.zeros((len(keys), 0), np.int32)
+        return Sample(played.accuracy), Sample(1 - played.accuracy), no_labels
+    labels = verdicts[:, :kept].argmax(axis=2).astype(np.int32)
+    return *samples_of(task, keys, verdicts, played.truth), labels
 
 
-def _scores(task: Task, aggregators: Sequence[str], played: Episodes, keep_labels: bool) -> Scores:
+def _scores(
+    task: Task, keys: np.ndarray, aggregators: Sequence[str], played: Episodes, keep_labels: bool
+) -> Scores:
     kept = task.problem.n_items * keep_labels
-    found = {name: _concluded(task, name, played, kept) for name in aggregators}
+    found = {name: _concluded(task, keys, name, played, kept) for name in aggregators}
     accuracy, loss, predicted = ({name: found[name][n] for name in found} for n in range(3))
     extras = {"return": played.returns} if task.is_wrapped else {}
     extras |= {"spent": played.spent} if task.problem.priced else {}
@@ -125,7 +139,7 @@ def score(
     # `build` may give one and the same policy each time, which only one thread can play.
     policies = {id(own): own for own in [policy, *(build(task.problem) for _ in range(jobs - 1))]}
     history = not set(aggregators) <= {BELIEF}
-    by_item = keep_labels or task.scored_items is not None or not task.problem.loss.is_accuracy
+    by_item = keep_labels or task.problem.replay or not task.problem.loss.is_accuracy
     idle: queue.SimpleQueue[Runner] = queue.SimpleQueue()
     for own in policies.values():
         idle.put(runner(task, own, len(keys), history))
@@ -137,7 +151,7 @@ def score(
             play(chunk, played)
         finally:
             idle.put(play)
-        found = _scores(task, aggregators, played, keep_labels)
+        found = _scores(task, chunk, aggregators, played, keep_labels)
         advance(len(chunk))
         return found
 

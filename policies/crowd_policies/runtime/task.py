@@ -68,6 +68,15 @@ class Task:
         table = self.spec.table
         return table.truth >= 0 if table and table.truth is not None else None
 
+    def drawn_items(self, keys: np.ndarray) -> tuple[np.ndarray, int]:
+        """Where episodes are drawn: their items' places among the scored ones, and how many are."""
+        crowd: Any = self.spec.crowd(1)
+        places = np.zeros((len(keys), self.problem.n_items), np.int64)
+        for n, key in enumerate(keys.tolist()):
+            crowd.draw(0, key)
+            places[n] = np.searchsorted(crowd.scored, crowd.items[0])
+        return places, len(crowd.scored)
+
     @property
     def cost_of_all(self) -> float:
         """Of a replay: the budget that buys every recorded label."""

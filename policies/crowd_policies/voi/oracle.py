@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd_env.core.answers import leaders
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem, availability_of
 from crowd_env.core.roster import EXPERT
@@ -73,8 +72,8 @@ class Informed(NamedTuple):
         return self.voi.choose(remaining)
 
 
-def informed_accuracy(spec: Spec, problem: Problem, keys: np.ndarray, budget: int) -> Any:
-    """Its accuracy in each episode, by its own exact posterior. None for a crowd it cannot read."""
+def informed_beliefs(spec: Spec, problem: Problem, keys: np.ndarray, budget: int) -> Any:
+    """Each episode's final posterior, and each one's truth. None for a crowd it cannot read."""
     engine = spec.engine(1)
     crowd = engine.crowd
     if not isinstance(crowd, AnnotatorCrowd) or problem.roster is None:
@@ -87,9 +86,8 @@ def informed_accuracy(spec: Spec, problem: Problem, keys: np.ndarray, budget: in
     parts = availability_of(problem), prices_of(problem), problem.cost_weight
     voi = make_voi(model, *parts, **known)  # type: ignore[arg-type]
     roll_out = Rollout(problem, engine, Informed(voi.availability, voi, crowd))
-    found, played = np.zeros(len(keys)), blank_episodes(1, problem.n_items, 0)
+    found, played = [], blank_episodes(1, problem.n_items, 0)
     for n in range(len(keys)):
         roll_out(keys[n : n + 1], played, budget)
-        labels = leaders(-problem.loss.risks(model.probabilities))
-        found[n] = np.mean(labels[np.arange(len(labels)), crowd.truth[0]] / labels.sum(axis=1))
-    return found
+        found.append((model.probabilities.copy(), crowd.truth[0].copy()))
+    return tuple(zip(*found))

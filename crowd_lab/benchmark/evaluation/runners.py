@@ -1,3 +1,0 @@
-"""Moved to crowd_policies.runtime.play."""
-
-from crowd_policies.runtime.play import runner as runner

@@ -1,3 +1,0 @@
-"""Moved to crowd_policies.runtime.task."""
-
-from crowd_policies.runtime.task import Task as Task
