@@ -15,7 +15,7 @@ import numpy as np
 
 from crowd_env.core.roster import EXPERT
 from crowd_env.jit import compiled, exp, inline, log, subroutine
-from crowd_env.models.annotators.experts import MISLED, Experts, blank_experts
+from crowd_env.models.annotators.experts import Experts, blank_experts
 from crowd_env.models.annotators.inference import chance, normalise
 from crowd_env.models.annotators.state import State
 
@@ -24,6 +24,7 @@ SLOPE_SD, PREDICTION_SD, CLASS_SD, WORKER_SD, SURENESS_SD, CELL_SD = 0.5, 0.2, 0
 SLOPE, PREDICTION, CLASSES = range(3)  # places in `weights`. The workers' u, v and B follow.
 FLOOR = 0.02  # of P, so that one surprise cannot flatten the slope
 SUREST = 0.9999
+MISLED = 0.04  # the weight on "anything" where a crowd meets a trusted label
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowd_env.checks import MAX_CELLS
-from crowd_env.core.answers import Answers, leaders
+from crowd_env.core.answers import Answers
 from crowd_env.core.roster import EXPERT, POOL, Roster, people
 from crowd_env.jit import jit
 from crowd_env.models.annotators import selection
@@ -44,7 +44,7 @@ class Fitted(NamedTuple):
     near_copies: list[np.ndarray]
     """Sets of workers whose answers are all but equal."""
     shared_error: float
-    """The root mean square of the positive correlations between different sources' errors."""
+    """The root mean square of the correlations between different sources' errors."""
     corrections: bool
     """Whether the trusted labels look like corrections, and so taught nothing."""
 
@@ -126,19 +126,20 @@ def _logged(answers: Answers, roster: Roster, weight: np.ndarray) -> State:
     )
 
 
-def _weigh_vote(state: State, pairs: Pairs, apparent: np.ndarray) -> float:
-    """The more errors depend where the model takes them not to, the more the vote counts.
+def _weigh_vote(state: State, pairs: Pairs, sweep: Sweep) -> float:
+    """The vote counts more where errors depend although the model takes them not to, and where it
+    tells the items apart but the model cannot, as with rules that give one class or abstain.
 
     Returns `Fitted.shared_error`.
     """
     group = state.group[pairs.workers]
     part = np.where(group < 0, 1, 1 / np.bincount(group + 1)[group + 1])  # a group counts once
     counted = np.outer(part, part) * ((group[:, None] != group) | (group < 0))
-    correlation = error_correlation(pairs, leaders(apparent).argmax(axis=1), len(state.shares))
-    found = dependence(correlation, pairs.shared, counted)
-    odds = LEAST_VOTE / (1 - LEAST_VOTE) + (found / DEPENDENCE) ** 2
+    found = dependence(error_correlation(pairs, sweep.apparent), pairs.shared, counted)
+    voted, modelled = (each.var(axis=0).sum() + 1e-12 for each in (sweep.voted, sweep.apparent))
+    odds = LEAST_VOTE / (1 - LEAST_VOTE) * max(voted / modelled, 1) + (found / DEPENDENCE) ** 2
     state.scalars["vote"] = odds / (1 + odds)
-    return dependence(np.maximum(correlation, 0), pairs.shared, counted)
+    return found
 
 
 @jit
@@ -166,7 +167,7 @@ def _second_stage(state: State, answers: Answers) -> tuple[AnnotatorModel, bool]
     work = (CORRECTION_STEPS * each_step + len(answers.item) + answers.n_items) * size
     correct = _correct.bind(model, small=work <= SMALL_WORK).call
     loss = correct(CORRECTION_STEPS)
-    corrections = selection.are_corrections(state.hedged[items], known[items], loss)
+    corrections = selection.are_corrections(state.hedged, items, known[items], loss)
     if corrections:
         correction.count[0] = 0
         correct(0)
@@ -193,7 +194,7 @@ def fit_model(
             sweep.learn_hard()
         if done and change < tolerance:
             break
-    shared_error = _weigh_vote(state, pairs, sweep.apparent)
+    shared_error = _weigh_vote(state, pairs, sweep)
     sweep.hedge()
     del sweep
     model, corrections = _second_stage(state, answers)

@@ -21,9 +21,7 @@ ROLE_STRENGTH = 100.0  # holds a role's usual skill to `SKILLS`
 SKILL_STRENGTH = 6.0  # holds a row's skill to its role's
 CELL_STRENGTH = 3.0  # for each cell: holds a matrix to what its skill implies
 CLASS_STRENGTH = 10.0  # for each class: holds the shares to even
-ANCHOR = (
-    0.3  # of the counts: also holds matrices so, and shares to the vote's, so classes keep names
-)
+ANCHOR = 0.3  # of the counts: holds matrices likewise, and shares to the vote's: classes keep names
 SHARPNESS_PRECISION = 4.0  # of the normal prior, around 1, on the power of the predictions
 
 
@@ -117,7 +115,5 @@ def sweep(model: State, n_items: int) -> None:
     for k in range(size):
         model.shares[k] = sizes[k]
     normalise(model.shares, size)
-    # A Newton step, which may at most halve the power.
-    sharpness, least = scalars["sharpness"] + slope / curvature, scalars["sharpness"] / 2
-    scalars["sharpness"] = sharpness if sharpness > least else least
+    scalars["sharpness"] = max(scalars["sharpness"] + slope / curvature, 0.0)  # Newton's step
     _learn_confusions(model)

@@ -10,6 +10,7 @@ MIN_VARIED = 15  # chance disagreements, short of which a correlation cannot rea
 MAX_COMPARED = 500  # the busiest workers
 NEAR_COPY = 0.98  # the correlation of answers from which workers are near copies
 DEPENDENCE_STRENGTH = 500.0  # in shared items: holds the dependence to none
+LIKELIEST = 3  # classes of an item, under which errors are compared
 _DENSE = 0.05  # from this share of filled cells, a dense product is faster than a sparse one
 
 
@@ -76,15 +77,30 @@ def near_copies(pairs: Pairs) -> list[np.ndarray]:
     return [pairs.workers[component == n] for n in np.flatnonzero(np.bincount(component) > 1)]
 
 
-def error_correlation(pairs: Pairs, fitted: np.ndarray, n_classes: int) -> np.ndarray:
-    """For each pair, the correlation of giving the `fitted` class, given that class."""
-    width, classes = len(pairs.workers), fitted[pairs.item]
-    cell, right = pairs.column * n_classes + classes, 1.0 * (classes == pairs.label)
-    residual = right - (np.bincount(cell, right) / np.maximum(np.bincount(cell), 1))[cell]
-    residuals = _table(pairs.item, pairs.column, residual, width)
-    answered = _table(pairs.item, pairs.column, np.ones(len(residual)), width)
-    squares = _products(residuals * residuals, answered) + 0.5  # one slip proves no correlation
-    return _products(residuals, residuals) / np.sqrt(squares * squares.T)
+def error_correlation(pairs: Pairs, chances: np.ndarray) -> np.ndarray:
+    """For each pair, the correlation of giving the item's class, given that class.
+
+    An item counts under each of its likeliest classes, by their `chances`. Under its likeliest
+    alone, workers who are independent would seem to avoid each other's errors.
+    """
+    width, size = len(pairs.workers), chances.shape[1]
+    likeliest = np.argsort(-chances, axis=1)[:, :LIKELIEST].T
+    weights = np.take_along_axis(chances.T, likeliest, 0)
+    given, right = np.full(width * size, 1e-100), np.zeros(width * size)
+    for classes, weight in zip(likeliest, weights):
+        cell, weight = pairs.column * size + classes[pairs.item], weight[pairs.item]
+        given += np.bincount(cell, weight, width * size)
+        right += np.bincount(cell, weight * (cell % size == pairs.label), width * size)
+    products, squares = np.zeros((width, width)), np.zeros(len(pairs.item))
+    for classes, weight in zip(likeliest, np.sqrt(weights)):
+        own = classes[pairs.item]
+        usual = (right / given)[pairs.column * size + own]
+        residual = ((own == pairs.label) - usual) * weight[pairs.item]
+        residuals = _table(pairs.item, pairs.column, residual, width)
+        products, squares = products + _products(residuals, residuals), squares + residual**2
+    tables = (_table(pairs.item, pairs.column, each, width) for each in (squares, 1 + 0 * squares))
+    spread = _products(*tables) + 0.5  # one slip proves no correlation
+    return products / np.sqrt(spread * spread.T)
 
 
 def dependence(correlation: np.ndarray, shared: np.ndarray, counted: np.ndarray) -> float:

@@ -10,26 +10,30 @@ import numpy as np
 from crowd_env.core.answers import leaders
 
 FEWEST = 5  # items, under which nothing is concluded
-NEARLY_ALL = 0.9
-PREFERENCES = (10, 100)  # how many times likelier to be listed a wrong label may have been
+HALF, NEARLY_ALL = 0.5, 0.9
+PREFERENCES = (3, 6, 12, 25, 50, 100)  # how many times likelier to be listed a wrong label may have been
 DOUBT = 0.2  # added to the first stage, so that overconfidence alone explains nothing
-LEAST_LOG_RATIO = 1.0
+LEAST_LOG_RATIO = -2.0
 SCARCE_LABELS, SCARCE_LEADS = 0.1, 0.75  # of a class's share among all items
 LEAST_SURPRISE = 5.0
 
 
-def are_corrections(first: np.ndarray, labels: np.ndarray, fair_loss: float) -> bool:
-    """Whether the items look listed because the `first` stage had them wrong.
+def are_corrections(
+    first: np.ndarray, items: np.ndarray, labels: np.ndarray, fair_loss: float
+) -> bool:
+    """Whether the `items` look listed because the `first` stage had them wrong.
 
-    Nearly all contradict it, or a preference for those that do is a likelier account of the
-    `labels` than the regression, whose negative log posterior is `fair_loss`.
+    Nearly all contradict it. Or half do, and a preference for those is a likelier account of the
+    `labels` than the regression, whose negative log posterior is `fair_loss`. Corrections of most
+    of a job are no such list: they show that it is upside down.
     """
-    if len(labels) < FEWEST:
+    own, leads = (np.arange(len(items)), labels), leaders(first[items])
+    wrong = np.count_nonzero(~leads[own])
+    if len(items) < FEWEST or not len(items) * HALF <= wrong <= len(first) / 2:
         return False
-    own, leads = (np.arange(len(labels)), labels), leaders(first)
-    if leads[own].mean() <= 1 - NEARLY_ALL + 1e-9:
+    if wrong >= NEARLY_ALL * len(items):
         return True
-    doubted = (1 - DOUBT) * first + DOUBT / first.shape[1]
+    doubted = (1 - DOUBT) * first[items] + DOUBT / first.shape[1]
     listed = (doubted * np.where(leads, 1, preference) for preference in PREFERENCES)
     likeliest = max(np.log(each[own] / each.sum(axis=1)).sum() for each in listed)
     return likeliest + fair_loss > LEAST_LOG_RATIO

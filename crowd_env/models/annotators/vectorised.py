@@ -61,8 +61,8 @@ class Sweep:
         if len(model.confidence):
             vote *= np.nan_to_num(model.confidence[crowd], nan=1.0)
         votes = np.bincount(item * size + label, vote, n_items * size).reshape(-1, size)
-        self.votes = votes + (self.sources - votes.sum(axis=1))[:, None] / size
-        self.vote_shares = _rows(self.votes + 1e-200)
+        votes = votes + (self.sources - votes.sum(axis=1))[:, None] / size
+        self.vote_shares, self.voted = _rows(votes + 1e-200), _rows(votes + VOTE_PRIOR / size)
         self.apparent = self.vote_shares
         model.shares[:] = 1 / size
         learn_confusions(model, np.zeros((len(model.role), size, size)))
@@ -107,7 +107,7 @@ class Sweep:
             slope = (compared @ ((self.vote_shares - prior) * scores)).sum()
             variance = (prior * scores**2).sum(axis=1) - (prior * scores).sum(axis=1) ** 2
             step = (slope + precision * (1 - sharpness)) / (compared @ variance + precision)
-            model.scalars["sharpness"] = max(sharpness + step, sharpness / 2)
+            model.scalars["sharpness"] = max(sharpness + step, 0.0)
         sizes = compared @ self.apparent + learning.ANCHOR * (compared @ self.vote_shares)
         model.shares[:] = _rows(sizes + learning.CLASS_STRENGTH)
         learn_confusions(model, counts)
@@ -120,7 +120,5 @@ class Sweep:
         self.model.scalars["hard"] = (hard + held * HARD) / (self.compared.sum() + held)
 
     def hedge(self) -> None:
-        size, sources = len(self.model.shares), self.sources[:, None]
-        voted = (self.votes + VOTE_PRIOR / size) / (sources + VOTE_PRIOR)
-        weight = self.model.scalars["vote"] * (sources > 0)
-        self.model.hedged[:] = (1 - weight) * self.apparent + weight * voted
+        weight = self.model.scalars["vote"] * (self.sources[:, None] > 0)
+        self.model.hedged[:] = (1 - weight) * self.apparent + weight * self.voted

@@ -168,7 +168,8 @@ class Voi(NamedTuple):
             if self.value.is_expert(worker) and self.tests.can_answer(self.availability, worker):
                 price = min(price, self.prices.ticks[worker])
         for item in range(len(self.items)):
-            loss = self.items[item].value = self.value.avoidable(item)[1]
+            loss = self.value.avoidable(item)[1]
+            self.items[item].value = 0.0 if self.value.online.model.trusted[item] else loss
             total, high = total + loss, max(high, loss)
         self.progress[0].mean_loss, low = total / len(self.items), 0.0
         if price > remaining:
