@@ -1,5 +1,6 @@
 from .aggregation.api import Aggregation as Aggregation
 from .aggregation.api import aggregate as aggregate
+from .aggregation.crowds import fit_crowd as fit_crowd
 from .core.problem import Problem as Problem
 from .core.protocols import Belief as Belief
 from .core.protocols import Crowd as Crowd
@@ -8,7 +9,6 @@ from .errors import InputError as InputError
 from .labels.datasets.load import load_dataset as load_dataset
 from .labels.read import read_labels as read_labels
 from .labels.table import LabelTable as LabelTable
-from .models.annotators.fit_crowd import fit_crowd as fit_crowd
 from .models.annotators.storage import FittedCrowd as FittedCrowd
 from .wrappers.answer_history import AnswerHistory as AnswerHistory
 from .wrappers.choose_worker import ChooseWorker as ChooseWorker

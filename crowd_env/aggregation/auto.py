@@ -68,7 +68,7 @@ def trust_warnings(fitted: Fitted) -> Iterator[str]:
         yield (
             "The known answers and experts' labels contradict the workers so often that they look "
             f"like a list of corrections. {FIXED_ONLY} teach nothing more, since that would turn "
-            "the other labels round. A random sample of checked items would teach."
+            "the other labels round. A larger random sample of checked items would teach."
         )
     elif not model.correction.taught.all():
         yield (

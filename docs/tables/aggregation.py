@@ -136,7 +136,10 @@ def methods() -> str:
         gains = (found - found[:, :1])[:, 1:]
         errors = gains.std(axis=0, ddof=1) / np.sqrt(len(group))
         means = (f"{mean:+z.3f} ± {error:.3f}" for mean, error in zip(gains.mean(axis=0), errors))
-        rows += [[f"{title}, mean", *means], [f"{title}, worst", *(f"{x:+z.3f}" for x in gains.min(axis=0))]]
+        rows += [
+            [f"{title}, mean", *means],
+            [f"{title}, worst", *(f"{x:+z.3f}" for x in gains.min(axis=0))],
+        ]
     caption = (
         "The gain on the vote over the rows of the table above, ± its standard error over rows. "
         "`ebcc` keeps the best of 10 restarts."

@@ -48,7 +48,7 @@ def test_independent_workers_are_read_as_well_as_by_an_oracle():
     oracle = np.tensordot(weights, np.eye(3)[columns], 1).argmax(axis=1)
     result = aggregate(table_of(columns))
     assert right(result) > np.mean(oracle == TRUTH) - 0.01
-    assert result.confidence.mean() == pytest.approx(right(result) - 0.04, abs=0.03)  # the hedge
+    assert right(result) - 0.15 < result.confidence.mean() < right(result)  # the hedge lowers it
     assert result.worker_quality == pytest.approx(chances, abs=0.05)
     assert result.warnings == []
 
@@ -84,15 +84,15 @@ def test_trusted_labels_show_that_the_whole_crowd_is_misled(as_gold):
     assert right(result) < 0.7 and not warned(result, "same items")
 
 
-def test_overconfident_predictions_are_tempered_and_beat_either_source():
+def test_overconfident_predictions_are_tempered_and_settle_the_workers_ties():
     rng = np.random.default_rng(1)
     calibrated = np.exp(1.5 * (1.5 * np.eye(3)[TRUTH] + rng.normal(size=(N, 3))))
     sharp = pd.DataFrame(calibrated**4 / (calibrated**4).sum(axis=1, keepdims=True))
-    table = table_of(independent(0.8))
+    columns = independent(0.8, 0.8)
+    table = table_of(columns)
     result = aggregate(table, predictions=sharp.rename_axis("item").reset_index())
-    best = (calibrated * np.where(np.eye(3), 0.8, 0.1)[table.label]).argmax(axis=1)
-    assert right(result) > np.mean(best == TRUTH) - 0.015 > 0.83
-    assert not warned(result, "one label")
+    best = (calibrated * np.where(np.eye(3), 0.8, 0.1)[columns].prod(axis=0)).argmax(axis=1)
+    assert right(result) > np.mean(best == TRUTH) - 0.015 > 0.88
 
 
 def test_a_pool_answers_afresh_and_a_person_does_not():

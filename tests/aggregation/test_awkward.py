@@ -75,9 +75,10 @@ def test_corrections_turn_no_aggregator_upside_down(name, rights):
     assert np.array_equal(aggregate(table, name).labels[wrong], truth[wrong])
 
 
-def test_corrections_among_a_few_confirmations(job):
+@pytest.mark.parametrize(("wrong", "right"), [(30, 12), (30, 30), (8, 4)])
+def test_corrections_among_confirmations(job, wrong, right):
     truth, (column,) = job.of(), job.workers(0.88)
-    items = [*np.flatnonzero(column != truth)[:30], *np.flatnonzero(column == truth)[:12]]
+    items = [*np.flatnonzero(column != truth)[:wrong], *np.flatnonzero(column == truth)[:right]]
     job.holds(job.table([column], gold=job.gold(items)), "corrections")
 
 
@@ -100,6 +101,16 @@ def test_a_class_that_is_never_true_is_unlearned(job):
 def test_people_show_that_an_expert_errs(job):
     job.of()
     job.holds(job.table(job.workers(*[0.87] * 5, 0.84), [EXPERT]), "An expert seems wrong")
+
+
+def test_doubtful_items_never_discredit_an_expert(job):
+    """On a tenth of the items, the first two of the five people are always wrong."""
+    truth, columns = job.of(), job.workers(0.95, 0.95, 0.8, 0.8, 0.8)
+    for n, column in enumerate(columns[:3]):
+        column[:90] = 1 - truth[:90] if n < 2 else truth[:90]
+    columns[3][:90] = truth[:90]
+    result = aggregate(job.table([*columns, job.gold(range(90))], [EXPERT]))
+    assert (result.labels[:90] == truth[:90]).all()
 
 
 def test_gold_and_other_experts_show_which_expert_errs(job):
@@ -156,9 +167,10 @@ def test_workers_who_always_give_one_class_earn_no_trust(job):
     assert ratings["quality"].tolist() == pytest.approx([0.9, 0.9, 0.7, 0.7, 0.7], abs=0.05)
 
 
-def test_rules_that_give_one_class_or_abstain(job):
-    truth = job.of()
-    fires = [job.rng.random(N) < np.where(truth == n % 2, 0.45, 0.06) for n in range(6)]
+@pytest.mark.parametrize("share", [0.5, 0.2])
+def test_rules_that_give_one_class_or_abstain(job, share):
+    truth = job.of(2, [1 - share, share])
+    fires = [job.rng.random(N) < np.where(truth == n % 2, 0.55, 0.08) for n in range(8)]
     job.holds(job.table([np.where(on, n % 2, -1) for n, on in enumerate(fires)]))
 
 

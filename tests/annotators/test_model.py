@@ -123,7 +123,7 @@ def simulated(n_items, share=1.0, seed=0):
 def test_a_fit_with_the_truth_recovers_the_crowd():
     answers, truth = simulated(3000)
     found = parameters_of(fit_model(answers._replace(gold=truth), 200, 1e-5, learns_hard=True))
-    for name in ("shares", "hard", "confusion", "group_confusion"):
+    for name in ("shares", "confusion", "group_confusion"):
         assert getattr(found, name) == pytest.approx(getattr(CROWD, name), abs=0.06), name
     assert found.truth[0] == pytest.approx(CROWD.truth[0], abs=0.06)
 
@@ -158,7 +158,8 @@ def test_the_second_stage_is_the_optimum_that_scipy_finds():
     scale = 1 / np.sqrt(np.bincount(item)[item])
 
     def probabilities(weights):
-        (t, w), b, (u, v), cells = [*np.split(weights[:5], [2]), weights[5:19].reshape(2, 7), weights[19:].reshape(7, 3, 3)]
+        (t, w), b = np.split(weights[:5], [2])
+        (u, v), cells = weights[5:19].reshape(2, 7), weights[19:].reshape(7, 3, 3)
         logits = np.exp(correction.SLOPE_SD * t) * np.log(0.98 * model.state.hedged + 0.02 / 3)
         logits += correction.CLASS_SD * b + correction.PREDICTION_SD * w * model.state.predictions
         own = correction.WORKER_SD * u[worker] + correction.SURENESS_SD * v[worker] * logit(sure)

@@ -9,6 +9,7 @@ import pytest
 from scipy import integrate, stats
 
 import crowd_lab
+from crowd_env.core.loss import ACCURACY
 from crowd_lab.jobs.next.batch import expected_gain
 
 ITEMS = "item,text\na,one\nb,two 🙂\nc,=three\n"
@@ -34,7 +35,7 @@ def test_the_expected_gain_agrees_with_quadrature():
     for_top, for_second = (stats.norm(sign * spread**2 / 2, spread).pdf for sign in (1, -1))
     error, _ = integrate.quad(lambda x: min(0.8 * for_top(x), 0.2 * for_second(x)), -20, 20)
     overlap, _ = integrate.quad(lambda x: np.sqrt(for_top(x) * for_second(x)), -20, 20)
-    found = expected_gain(np.array([[0.2, 0.8]] * 2), np.array([1, overlap]))
+    found = expected_gain(np.array([[0.2, 0.8]] * 2), np.array([1, overlap]), ACCURACY)
     assert found == pytest.approx([0, 0.2 - error], abs=1e-7)
 
 

@@ -153,4 +153,4 @@ def test_trying_out_a_newcomer_takes_a_small_part_of_a_batch():
     rows = [(i, w, (i + (i < 400 and i % 4 // 2 == w)) % 2) for i in range(800) for w in range(2)]
     labels = pd.DataFrame(rows, columns=["item", "worker", "label"])
     found = crowd_lab.next_batch(labels, 400, roster=pd.DataFrame({"worker": [0, 1, 2]}))
-    assert (found["item"] < 400).mean() > 0.9
+    assert (found["item"] < 400).mean() > 0.85

@@ -10,10 +10,16 @@ import numpy as np
 from crowd_env.core.answers import leaders
 
 FEWEST = 5  # items, under which nothing is concluded
-HALF, NEARLY_ALL = 0.5, 0.9
-PREFERENCES = (3, 6, 12, 25, 50, 100)  # how many times likelier to be listed a wrong label may have been
+PREFERENCES = (
+    3,
+    6,
+    12,
+    25,
+    50,
+    100,
+)  # how many times likelier a wrong label is to be listed
 DOUBT = 0.2  # added to the first stage, so that overconfidence alone explains nothing
-LEAST_LOG_RATIO = -2.0
+PROOF = 2.0  # the log likelihood ratio by which the regression must be the better account
 SCARCE_LABELS, SCARCE_LEADS = 0.1, 0.75  # of a class's share among all items
 LEAST_SURPRISE = 5.0
 
@@ -23,20 +29,18 @@ def are_corrections(
 ) -> bool:
     """Whether the `items` look listed because the `first` stage had them wrong.
 
-    Nearly all contradict it. Or half do, and a preference for those is a likelier account of the
-    `labels` than the regression, whose negative log posterior is `fair_loss`. Corrections of most
-    of a job are no such list: they show that it is upside down.
+    At least half contradict it, and a preference for those accounts for the `labels` about as
+    well as the regression, whose negative log posterior is `fair_loss`. Corrections of most of a
+    job are no such list: they show that it is upside down.
     """
     own, leads = (np.arange(len(items)), labels), leaders(first[items])
     wrong = np.count_nonzero(~leads[own])
-    if len(items) < FEWEST or not len(items) * HALF <= wrong <= len(first) / 2:
+    if len(items) < FEWEST or not len(items) / 2 <= wrong <= len(first) / 2:
         return False
-    if wrong >= NEARLY_ALL * len(items):
-        return True
     doubted = (1 - DOUBT) * first[items] + DOUBT / first.shape[1]
     listed = (doubted * np.where(leads, 1, preference) for preference in PREFERENCES)
     likeliest = max(np.log(each[own] / each.sum(axis=1)).sum() for each in listed)
-    return likeliest + fair_loss > LEAST_LOG_RATIO
+    return -fair_loss - likeliest < PROOF
 
 
 def classes_left_out(first: np.ndarray, items: np.ndarray, labels: np.ndarray) -> np.ndarray:

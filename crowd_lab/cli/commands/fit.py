@@ -52,7 +52,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Fit a crowd to your exports, for CrowdMarket-v0 to simulate at any size."""
-    from crowd_env.models.annotators.fit_crowd import evidence, fit_crowd
+    from crowd_env.aggregation.crowds import evidence, fit_crowd
     from crowd_env.models.annotators.storage import FORMAT
     from crowd_lab.jobs.opening import open_labels
     from crowd_lab.jobs.overwriting import protect

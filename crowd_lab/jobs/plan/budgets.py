@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from crowd_env import checks
+from crowd_env.aggregation.crowds import fit_crowd
 from crowd_env.core.money import MAX_MONEY
 from crowd_env.core.roster import EXPERT, KINDS, POOL, Roster
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing
-from crowd_env.models.annotators.fit_crowd import fit_crowd
 from crowd_lab.jobs.exports import Exports
 from crowd_lab.jobs.plan.forecast import POOL_ANSWERS, forecast, worst_loss
 from crowd_lab.jobs.prices import priced_roster

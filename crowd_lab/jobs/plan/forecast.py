@@ -9,10 +9,10 @@ from scipy import optimize, special, stats
 
 from crowd_env.aggregation import auto
 from crowd_env.aggregation.base import Answers
+from crowd_env.aggregation.crowds import evidence, fit_crowd
 from crowd_env.core.loss import Loss
 from crowd_env.core.roster import EXPERT, KINDS, PERSON, POOL, people
 from crowd_env.labels.table import LabelTable
-from crowd_env.models.annotators.fit_crowd import evidence, fit_crowd
 from crowd_env.models.annotators.storage import FittedCrowd
 from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
 from crowd_lab.jobs.market import play_voi, with_answers
