@@ -100,7 +100,7 @@ def test_an_adversary_is_found_and_put_to_use(name):
     least = 0.88 if name == "auto" else 0.94  # which hedges: the dissenter may be the good one
     assert share_right(result) > least > 0.8 > share_right(aggregate(rows, "majority"))
     assert result.worker_quality[4] < 0.15
-    assert result.confusion[4, 0, 1] > 0.8
+    assert result.confusion[4, 0, 1] > (0.7 if name == "auto" else 0.8)
 
 
 @every

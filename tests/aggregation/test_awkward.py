@@ -145,8 +145,9 @@ def test_predictions_do_not_outvote_better_people(job, rights, right, top):
 def test_predictions_with_swapped_columns_get_a_warning_and_no_weight(job):
     truth, columns = job.of(), job.workers(0.8, 0.8)
     table = job.table(columns, predictions=np.where(np.eye(2)[truth], 0.05, 0.95))
-    job.holds(table, "get no weight")
-    assert aggregate(table).probabilities[columns[0] != columns[1]].max() < 0.7
+    result, without = aggregate(table), aggregate(job.table(columns))
+    assert result.probabilities == pytest.approx(without.probabilities, abs=0.05)
+    assert any("get no weight" in warning for warning in result.warnings)
 
 
 def test_many_rare_classes(job):

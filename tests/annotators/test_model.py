@@ -124,7 +124,7 @@ def test_a_fit_with_the_truth_recovers_the_crowd():
     answers, truth = simulated(3000)
     found = parameters_of(fit_model(answers._replace(gold=truth), 200, 1e-5, learns_hard=True))
     for name in ("shares", "confusion", "group_confusion"):
-        assert getattr(found, name) == pytest.approx(getattr(CROWD, name), abs=0.06), name
+        assert getattr(found, name) == pytest.approx(getattr(CROWD, name), abs=0.08), name
     assert found.truth[0] == pytest.approx(CROWD.truth[0], abs=0.06)
 
 

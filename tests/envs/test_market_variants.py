@@ -90,7 +90,7 @@ def test_the_last_info_has_the_mean_loss_and_rewards_add_up_to_its_fall(loss, ex
 @pytest.mark.parametrize("loss", ["accuracy", "absolute"])
 def test_the_reward_is_the_fall_in_expected_loss_and_refit_reward_that_of_other_items(loss):
     env = gym.make(MARKET, n_items=4, n_people=4, crowd="people", budget=14, loss=loss)
-    steps, problem = play(env), env.unwrapped.problem
+    steps, problem = play(env, choose=np.random.default_rng(0).choice), env.unwrapped.problem
     risks = [problem.loss.risks(problem.unpack(obs).probabilities).min(1) for obs, *_ in steps]
     for (_, reward, info), fall in zip(steps[1:], -np.diff(risks, axis=0)):
         assert reward == pytest.approx(fall.sum(), abs=1e-5)

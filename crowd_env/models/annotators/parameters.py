@@ -10,6 +10,7 @@ from crowd_env.models.annotators.state import HARD_NOISE
 
 MISLED = (0.03, 0.1)  # the prior chance that a clear or a hard item is not of its apparent class
 MISLED_STRENGTH, STRENGTH = 4.0, 10.0  # in items: hold those chances, and each class to them
+ITERATIONS = 30
 
 
 class Items(NamedTuple):
@@ -76,14 +77,18 @@ class CrowdParameters(NamedTuple):
 
 
 def _truth_given_state(fitted: Fitted) -> np.ndarray:
-    """From the trusted items. A row's prior is that of clear or of hard items as a whole."""
+    """By EM on the trusted items. A row's prior is that of clear or of hard items as a whole."""
     model, size = fitted.model, fitted.answers.n_classes
     items, kept = model.correction.items[: model.correction.count[0]], np.eye(size)
-    counts = (model.state.posterior[items].T @ model.probabilities[items]).reshape(2, size, size)
-    wrong = (counts * (1 - kept)).sum(axis=(1, 2)) + MISLED_STRENGTH * np.array(MISLED)
-    wrong = (wrong / (counts.sum(axis=(1, 2)) + MISLED_STRENGTH))[:, None, None]
-    counts += STRENGTH * np.where(kept, 1 - wrong, wrong / (size - 1))
-    return counts / counts.sum(axis=2, keepdims=True)
+    states, known = model.state.posterior[items], model.probabilities[items]
+    table = np.full((2 * size, size), 1 / size)
+    for _ in range(ITERATIONS):
+        counts = (table * (states.T @ (known / (states @ table)))).reshape(2, size, size)
+        wrong = (counts * (1 - kept)).sum(axis=(1, 2)) + MISLED_STRENGTH * np.array(MISLED)
+        wrong = (wrong / (counts.sum(axis=(1, 2)) + MISLED_STRENGTH))[:, None, None]
+        counts += STRENGTH * np.where(kept, 1 - wrong, wrong / (size - 1))
+        table = (counts / counts.sum(axis=2, keepdims=True)).reshape(-1, size)
+    return table.reshape(2, size, size)
 
 
 def parameters_of(fitted: Fitted) -> CrowdParameters:

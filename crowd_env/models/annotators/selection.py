@@ -19,7 +19,7 @@ PREFERENCES = (
     100,
 )  # how many times likelier a wrong label is to be listed
 DOUBT = 0.2  # added to the first stage, so that overconfidence alone explains nothing
-PROOF = 2.0  # the log likelihood ratio by which the regression must be the better account
+PROOF = 2.0  # the log likelihood ratio from which one account is clearly better than another
 SCARCE_LABELS, SCARCE_LEADS = 0.1, 0.75  # of a class's share among all items
 LEAST_SURPRISE = 5.0
 
@@ -29,18 +29,18 @@ def are_corrections(
 ) -> bool:
     """Whether the `items` look listed because the `first` stage had them wrong.
 
-    At least half contradict it, and a preference for those accounts for the `labels` about as
-    well as the regression, whose negative log posterior is `fair_loss`. Corrections of most of a
-    job are no such list: they show that it is upside down.
+    At least half contradict it, and a preference for those accounts for the `labels` clearly
+    better than chance does, and about as well as the regression, whose negative log posterior is
+    `fair_loss`. Corrections of most of a job are no such list: they show that it is upside down.
     """
     own, leads = (np.arange(len(items)), labels), leaders(first[items])
     wrong = np.count_nonzero(~leads[own])
     if len(items) < FEWEST or not len(items) / 2 <= wrong <= len(first) / 2:
         return False
     doubted = (1 - DOUBT) * first[items] + DOUBT / first.shape[1]
-    listed = (doubted * np.where(leads, 1, preference) for preference in PREFERENCES)
-    likeliest = max(np.log(each[own] / each.sum(axis=1)).sum() for each in listed)
-    return -fair_loss - likeliest < PROOF
+    listed = (doubted * np.where(leads, 1, preference) for preference in (1, *PREFERENCES))
+    by_chance, *preferred = (np.log(each[own] / each.sum(axis=1)).sum() for each in listed)
+    return max(preferred) > max(by_chance + PROOF, -fair_loss - PROOF)
 
 
 def classes_left_out(first: np.ndarray, items: np.ndarray, labels: np.ndarray) -> np.ndarray:
