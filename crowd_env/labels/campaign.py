@@ -1,8 +1,7 @@
 """Several exports as one label table, with an account of every row."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing, offered
 from crowd_env.labels.frames import check_sizes
-from crowd_env.labels.identity import item_inputs, item_names
+from crowd_env.labels.identity import comparable, item_inputs, item_names
 from crowd_env.labels.known import with_answers
 from crowd_env.labels.plausibility import outvoted_gold
 from crowd_env.labels.readers import long
@@ -18,8 +17,7 @@ from crowd_env.labels.readers.export import Export, distinct
 from crowd_env.labels.spelling import EMPTY, OTHER, index_classes
 from crowd_env.labels.table import LabelTable, index_ids, sort_ids
 
-UNUSED = "No answer has"
-Coded = tuple[np.ndarray, np.ndarray]  # indices, and the names that they stand for
+OTHER_ANSWER = "other_answer"
 
 
 @dataclass(frozen=True)
@@ -30,46 +28,40 @@ class Campaign:
     """It includes the items that have no usable label yet."""
     bought: np.ndarray
     """Labels per item, with those of excluded workers."""
-    exports: Sequence[Export]
-    every_row: Callable[[], pd.DataFrame]
+    exports: Sequence[Export] = ()
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Each row of the exports: `item` as a position or -1, `worker`, the `label` as spelt, the
+    `reason` why it is left out, if any, the platform's id of the `answer`, and `confidence`."""
     warnings: list[str] = field(default_factory=list)
     joined: Mapping[str, list[str]] = field(default_factory=dict)
     """The other spellings of each class."""
     renamed: Mapping[str, str] = field(default_factory=dict)
     """The roster's worker for each of a platform's ids."""
-    unlisted: Sequence[str] = ()
-    """The workers who gave labels and are not in the roster."""
-
-    @cached_property
-    def rows(self) -> pd.DataFrame:
-        """Each row of the exports: `item` as a position or -1, `worker`, `label`, the `reason` why
-        it is left out, if any, the platform's id of the `answer`, and `confidence`."""
-        return self.every_row()
 
     def labelled(self, unanswered: bool = False) -> LabelTable:
         """The table of the items that have a label, or if `unanswered` a prediction or gold."""
         table = self.table
-        kept = np.bincount(table.item, minlength=table.n_items) > 0
+        kept = table.answer_counts() > 0
         if unanswered and table.predictions is not None:
             kept |= np.isfinite(table.predictions[:, 0])
         if unanswered and table.gold is not None:
             kept |= table.gold >= 0
         if not kept.any():
-            fix = next((text for text in self.warnings if text.startswith(UNUSED)), None)
-            fix = fix or "Give a file with at least one usable label."
+            fix = self.unused_classes() or "Give a file with at least one usable label."
             raise InputError(f"The table is empty: {self.account()}. {fix}")
-        if kept.all():
-            return table
-        gold, truth = (None if old is None else old[kept] for old in (table.gold, table.truth))
-        return replace(
-            table,
-            item=(np.cumsum(kept, dtype=np.int32) - 1)[table.item],
-            item_ids=table.item_ids[kept],
-            inputs=None if table.inputs is None else table.inputs[kept].reset_index(drop=True),
-            gold=gold,
-            truth=truth,
-            predictions=None if table.predictions is None else table.predictions[kept],
-        )
+        return table if kept.all() else table.with_items(np.flatnonzero(kept))
+
+    def unused_classes(self) -> str:
+        """Names the declared classes that no answer has, once there are answers."""
+        table, others = self.table, self.table.dropped.get(OTHER_ANSWER)
+        unused = np.delete(table.classes, table.label)
+        if not len(unused) or not (len(table) or others):
+            return ""
+        message = f"No answer has the class {listing(unused, 6)}, which --class names."
+        if others:
+            left_out = self.rows["label"][self.rows["reason"] == OTHER_ANSWER].value_counts().index
+            message += f" The answers that are left out are {listing(left_out, 6)}."
+        return message
 
     def account(self) -> str:
         """How many rows were used, and why the others were not."""
@@ -97,9 +89,10 @@ class _Sieve:
 
 def combine(
     exports: Sequence[Export],
-    excluded: Sequence[str] = (),
-    pools: Sequence[str] = (),
-    declared: Sequence[str] | None = None,
+    excluded: Sequence[str],
+    pools: Sequence[str],
+    declared: Sequence[str] | None,
+    old_rules: bool,
 ) -> Campaign:
     """The campaign of these exports, without the labels of the `excluded` workers.
 
@@ -107,7 +100,7 @@ def combine(
     are `declared`, any other answer is left out.
     """
     warnings = [warning for export in exports for warning in export.warnings]
-    names = item_names(exports, warnings)
+    names = item_names(exports if old_rules else comparable(exports), warnings)
     are_distinct = len(exports) == 1 and exports[0].own_ids
     codes, item_ids = (sort_ids if are_distinct else index_ids)(names[0].append(names[1:]))
     items = np.split(codes, np.cumsum([len(part) for part in names])[:-1])
@@ -117,7 +110,7 @@ def combine(
     worker, spellings, _ = distinct(rows["worker"])
     moved, worker_ids = sort_ids(spellings)
     worker = moved[worker]
-    label, classes, joined = index_classes(rows["label"], declared)
+    label, classes, joined = index_classes(rows["label"], declared, not old_rules)
     pair = item.astype(np.int64) * len(worker_ids) + worker
 
     sieve = _Sieve(len(rows))
@@ -140,12 +133,17 @@ def combine(
             f"The workers are {offered(worker_ids, 8) or 'yet to come'}."
         )
     sieve.drop("excluded", _among(worker, pd.Index(worker_ids).isin(excluded)))
-    if declared is not None:
-        warnings += _unused_classes(classes, label[sieve.kept], rows["label"][sieve.kept])
-    sieve.drop("other_answer", ~usable)
+    sieve.drop(OTHER_ANSWER, ~usable)
 
     position = np.where(real, np.cumsum(real, dtype=np.int32) - 1, -1)[item]
-    every_row = partial(_every_row, rows, position, (worker, worker_ids), (label, classes), sieve)
+    every_row = {
+        "item": position,
+        "worker": pd.Categorical.from_codes(worker, worker_ids),
+        "label": rows["label"],
+        "reason": pd.Categorical.from_codes(sieve.reason, ["", *sieve.dropped]),
+        "answer": rows.get("answer", ""),
+        "confidence": rows.get("confidence", np.nan),
+    }
     worker, worker_ids = _compact(worker[sieve.kept], worker_ids)
     label = label[sieve.kept]
     if declared is None:
@@ -167,34 +165,9 @@ def combine(
     if "gold" in rows:
         table = _with_control_tasks(table, rows["gold"].str.strip(), item_ids[item], warnings)
     warnings += _mismatches(exports, items)
-    return Campaign(table, bought[real], exports, every_row, warnings, joined)
-
-
-def _every_row(
-    rows: pd.DataFrame, item: np.ndarray, workers: Coded, labels: Coded, sieve: _Sieve
-) -> pd.DataFrame:
-    label, classes = labels
-    columns = {
-        "item": item,
-        "worker": workers[1][workers[0]],
-        "label": rows["label"].where(label < 0, np.append(classes, ["", ""])[label]),
-        "reason": np.array(["", *sieve.dropped], object)[sieve.reason],
-        "answer": rows.get("answer", ""),
-        "confidence": rows.get("confidence", np.nan),
-    }
-    return pd.DataFrame(columns)
-
-
-def _unused_classes(classes: np.ndarray, label: np.ndarray, answers: pd.Series) -> list[str]:
-    """Name the declared classes that no answer has, once there are answers."""
-    unused = classes[np.bincount(label[label >= 0], minlength=len(classes)) == 0]
-    if not len(label) or not len(unused):
-        return []
-    others = answers[label == OTHER].value_counts().index
-    message = f"{UNUSED} the class {listing(unused, 6)}, which --class names."
-    if len(others):
-        message += f" The answers that are left out are {listing(others, 6)}."
-    return [message]
+    return Campaign(
+        table, bought[real], exports, pd.DataFrame(every_row, copy=False), warnings, joined
+    )
 
 
 def _among(codes: np.ndarray, marked: np.ndarray) -> np.ndarray:
@@ -202,7 +175,7 @@ def _among(codes: np.ndarray, marked: np.ndarray) -> np.ndarray:
     return marked[codes] if marked.any() else np.zeros(len(codes), bool)
 
 
-def _compact(codes: np.ndarray, ids: np.ndarray) -> Coded:
+def _compact(codes: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     used = np.bincount(codes, minlength=len(ids)) > 0
     return codes if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[codes], ids[used]
 

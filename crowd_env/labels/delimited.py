@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from crowd_env.errors import InputError
-from crowd_env.labels.header import TOP_ROWS, Knows, check_header, header_place, tidy
+from crowd_env.labels.header import FENCE, TOP_ROWS, Knows, check_header, header_place, tidy
 from crowd_env.labels.records import EMPTY, NOT_UTF8
 
 SEPARATORS = ",\t;|"
@@ -64,7 +64,8 @@ def read_delimited(path: Path, knows: Knows, repeats: bool) -> pd.DataFrame:
     with path.open("rb") as file:
         file.seek(-1, os.SEEK_END)
         open_end = file.read() not in b"\r\n"
-    if open_end and len(cells) and cells.iat[-1, len(header) - 1] == "":
+    open_end = open_end and len(cells) > 0 and cells.iat[-1, 0] != FENCE
+    if open_end and cells.iat[-1, len(header) - 1] == "":
         _check_last_row(path, separator, place)
     cells = pd.DataFrame({n: _unguarded(cells[n]) for n in range(len(header))}, copy=False)
     sheet = tidy(cells, _unguarded(pd.Series(header, dtype="str")).tolist(), repeats)

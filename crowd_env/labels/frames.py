@@ -55,7 +55,7 @@ def table_from_frame(frame: pd.DataFrame) -> LabelTable:
     notes: list[str] = []
     own = frame.loc[~empty].filter(regex="(?i)^confidence$").apply(as_text)
     found = read_confidence(own, None, notes)
-    warn(notes)
+    warn(notes, 3)
     confidence = None if found is None or found.isna().all() else found.to_numpy()
     ids = (items, workers, classes)
     return LabelTable(item, worker, label, *ids, dropped=dropped, confidence=confidence)

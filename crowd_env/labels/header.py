@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import pandas as pd
 
 from crowd_env.errors import InputError
@@ -15,6 +14,8 @@ Knows = Callable[[str], bool]
 
 TOP_ROWS = 50  # the header is among these
 SUBHEADERS = 6  # the rows under it that may continue it, with empty ones
+PADDING = " \t\ufeff"
+FENCE = "```"  # ends a table that was pasted from Markdown
 IMPORT_ID = re.compile(r"\s*\{.ImportId")
 
 
@@ -44,17 +45,6 @@ def check_header(rows: Sequence[Sequence[str]], knows: Knows) -> None:
         )
 
 
-def _rows_like(cells: pd.DataFrame, row: Sequence[str]) -> np.ndarray:
-    """The positions of the rows that equal `row`, but for spaces and a byte-order mark."""
-    found = np.arange(len(cells))
-    for position, value in enumerate(row):
-        if not len(found):
-            break
-        column = cells.iloc[found, position] if position else cells.iloc[:, 0]
-        found = found[(column.str.strip(" \t\ufeff") == value).to_numpy(bool)]
-    return found
-
-
 def _subheaders(rows: Sequence[Sequence[str]], header: Sequence[str]) -> list[int]:
     """Which of `rows` belong to the header: Qualtrics adds the questions' text and ids."""
     ids = {place for place, name in enumerate(header) if name_key(name) == "responseid"}
@@ -74,10 +64,12 @@ def tidy(cells: pd.DataFrame, header: Sequence[str], repeats: bool = False) -> p
     names = [name.strip() for name in header]
     if own := _subheaders(cells.head(SUBHEADERS).to_numpy().tolist(), names):
         cells = cells.drop(index=cells.index[own])
-    few = cells[cells.iloc[:, 0].str.strip(" \t\ufeff").isin(["", names[0]])] if names else cells
-    idle = np.union1d(_rows_like(few, [""] * len(names)), _rows_like(few, names))
-    if len(idle):
-        cells = cells.drop(index=few.index[idle])
+    if names:
+        first = cells.iloc[:, 0].str.strip(PADDING)
+        few = cells[first.isin(["", FENCE, names[0]])].apply(lambda text: text.str.strip(PADDING))
+        is_blank = few.iloc[:, 0].isin(["", FENCE]) & few.iloc[:, 1:].eq("").all(axis=1)
+        if (idle := is_blank | few.eq(names).all(axis=1)).any():
+            cells = cells.drop(index=few.index[idle])
     kept = [n for n, name in enumerate(names) if name or cells.iloc[:, n].ne("").any()]
     names = [names[n] or f"column {n + 1}" for n in kept]
     times, seen = Counter(names), Counter[str]()

@@ -30,7 +30,6 @@ def item_names(exports: Sequence[Export], warnings: list[str]) -> list[pd.Index]
     _check_row_numbers([export for export in exports if export.numbered])
     if all(export.own_ids for export in exports):
         return [export.tasks.index for export in exports]
-    exports = _without_changed_inputs(exports)
     key = _key_columns(exports)
     names = _Names()
     for export in exports:
@@ -89,12 +88,16 @@ def _identify(export: Export, columns: list[str]) -> bool:
     return len(set(_inputs(export, columns))) >= NEARLY_ALL * len(export.tasks)
 
 
-def _without_changed_inputs(exports: Sequence[Export]) -> list[Export]:
-    """`exports` without the inputs that changed between two downloads of one project.
+def comparable(exports: Sequence[Export]) -> Sequence[Export]:
+    """`exports` with their lists in one spelling, and without the inputs that changed between two
+    downloads of one project.
 
     Ids alone do not show one project, since many count from 1. Other inputs must tell the common
     tasks apart, and nearly all of their answers must be in both downloads.
     """
+    if all(export.own_ids for export in exports):
+        return exports
+    exports = [replace(export, tasks=export.tasks.apply(canonical)) for export in exports]
     keyed = [export for export in exports if not export.own_ids and _columns(export)]
     changed: set[str] = set()
     first_in: dict[str, int] = {}
@@ -206,7 +209,7 @@ def _key_columns(exports: Sequence[Export]) -> list[str]:
 def _inputs(export: Export, key: list[str]) -> list[Inputs]:
     columns = {name_key(name): name for name in export.tasks.columns}
     texts = (export.tasks[columns[name]].str.replace("\r\n", "\n") for name in key)
-    return list(zip(*(_file_names(canonical(as_ids(text))).tolist() for text in texts)))
+    return list(zip(*(_file_names(as_ids(text)).tolist() for text in texts)))
 
 
 def _file_names(paths: pd.Series) -> pd.Series:

@@ -9,7 +9,7 @@ import pandas as pd
 from crowd_env.checks import MAX_ITEMS, within_limit
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import ITEM, TRUTH, Role, listing, named, only
-from crowd_env.labels.sheet import Source, as_ids, as_numbers, read_sheet, reading
+from crowd_env.labels.sheet import Source, as_ids, checked_numbers, read_sheet, reading
 
 ROW_NUMBER = "the row's number"
 LIKE_AN_ID = re.compile(r"(?i:(.*[ _.-])?(id|idx|index|no|nr|number|key)|column 1|#)|.*[a-z]I[Dd]")
@@ -104,12 +104,7 @@ def read_features(source: Source, item_ids: np.ndarray) -> np.ndarray:
         if (rows < 0).any():
             missing = listing(item_ids[rows < 0], 5)
             raise InputError(f"There is no row for item {missing}. Every item needs features.")
-        cells = cells.iloc[rows]
-        numbers = np.column_stack([as_numbers(cells[name]) for name in cells])
-        if not np.isfinite(numbers).all():
-            row, column = np.argwhere(~np.isfinite(numbers))[0]
-            raise InputError(
-                f"Row {cells.index[row]} (item {item_ids[row]!r}), column "
-                f"{cells.columns[column]!r} is {cells.iat[row, column]!r}. Give a finite number."
-            )
+        numbers = cells.iloc[rows].apply(
+            checked_numbers, args=("feature", "a finite number"), blank=False, signed=True
+        )
     return np.ascontiguousarray(numbers)

@@ -13,6 +13,8 @@ from crowd_env.labels.sheet import as_ids
 from crowd_env.labels.spelling import all_numbers, index_classes, match_classes, plain_number
 from crowd_env.labels.table import LabelTable, index_ids
 
+Known = Literal["gold", "truth"]
+
 
 def with_classes(table: LabelTable, more: Any) -> LabelTable:
     """`table` with further classes, which no worker chose."""
@@ -45,7 +47,7 @@ def item_positions(table: LabelTable, items: pd.Index) -> np.ndarray:
     return position
 
 
-def matched(table: LabelTable, answers: pd.Series) -> pd.Series:
+def _matched(table: LabelTable, answers: pd.Series) -> pd.Series:
     """The answers about the table's items, indexed by position. A plain mismatch is refused."""
     if answers.empty:
         raise InputError("There is no answer under the header. Add some, or leave the file out.")
@@ -67,11 +69,9 @@ def matched(table: LabelTable, answers: pd.Series) -> pd.Series:
     return found
 
 
-def with_answers(
-    table: LabelTable, field: Literal["gold", "truth"], answers: pd.Series
-) -> LabelTable:
+def with_answers(table: LabelTable, field: Known, answers: pd.Series) -> LabelTable:
     """`table` with `answers`, by item id, written over that field. A new class is added."""
-    found = matched(table, answers)
+    found = _matched(table, answers)
     table = with_classes(table, found.unique())
     old = getattr(table, field)
     known = np.full(table.n_items, -1, np.int32) if old is None else old.copy()

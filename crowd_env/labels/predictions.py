@@ -12,7 +12,7 @@ from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing
 from crowd_env.labels.items import item_sheet, refuse_repeats
 from crowd_env.labels.known import item_positions, with_classes
-from crowd_env.labels.sheet import Source, as_ids, as_numbers, reading
+from crowd_env.labels.sheet import Source, as_ids, as_numbers, checked_numbers, reading
 from crowd_env.labels.spelling import class_key
 from crowd_env.labels.table import LabelTable
 
@@ -43,7 +43,13 @@ def with_predictions(
             raise InputError(
                 "No columns hold probabilities that sum to 1. Give one for each class."
             )
-        _check_rows(cells[columns], numbers[columns])
+        given = cells.loc[~cells[columns].isin(["", "nan", "NaN", "NA"]).all(axis=1), columns]
+        given = given.apply(checked_numbers, args=("probability", "one from 0 to 1"), blank=False)
+        if (zero := given.sum(axis=1) == 0).any():
+            raise InputError(
+                f"Row {zero.idxmax()} gives every class a probability of 0. "
+                "Leave it empty if the item has no prediction."
+            )
         within_limit("Items times classes", table.n_items * table.n_classes, MAX_CELLS)
     predictions = np.full((table.n_items, table.n_classes), np.nan)
     predictions[position[position >= 0]] = numbers[columns].to_numpy()[position >= 0]
@@ -75,19 +81,3 @@ def _unchosen_classes(numbers: pd.DataFrame, columns: list[str]) -> list[str]:
     others = [n for n in given.columns.drop(columns) if given[n].between(0, 1).all()]
     without, within = (abs(given[n].sum(axis=1) - 1).max() for n in (columns, columns + others))
     return others if within <= ROUNDING and within < without else []
-
-
-def _check_rows(cells: pd.DataFrame, numbers: pd.DataFrame) -> None:
-    given = ~cells.isin(["", "nan", "NaN", "NA"]).all(axis=1).to_numpy()
-    values = numbers.to_numpy()
-    if (bad := given[:, None] & ~(np.isfinite(values) & (values >= 0))).any():
-        row, column = np.argwhere(bad)[0]
-        raise InputError(
-            f"Row {cells.index[row]} has {cells.iat[row, column]!r} for the class "
-            f"{cells.columns[column]!r}. Give a probability from 0 to 1."
-        )
-    if (zero := given & (values.sum(axis=1) == 0)).any():
-        raise InputError(
-            f"Row {cells.index[zero.argmax()]} gives every class a probability of 0. "
-            "Leave it empty if the item has no prediction."
-        )

@@ -1,21 +1,21 @@
 """Reading a requester's files."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from crowd_env.core.roster import POOL
-from crowd_env.errors import InputError
+from crowd_env.errors import InputError, unknown
 from crowd_env.labels.aliases import with_one_name_each
-from crowd_env.labels.campaign import UNUSED, Campaign, combine
+from crowd_env.labels.campaign import Campaign, combine
 from crowd_env.labels.columns import listing
 from crowd_env.labels.items import read_answers
-from crowd_env.labels.known import with_answers
+from crowd_env.labels.known import Known, with_answers
 from crowd_env.labels.plausibility import outvoted_gold, table_warnings
 from crowd_env.labels.predictions import with_predictions
 from crowd_env.labels.readers import read_exports
@@ -30,6 +30,7 @@ from crowd_env.labels.wording import python_caller, warn
 Sources: TypeAlias = Source | LabelTable | Sequence[Source | LabelTable]
 
 
+@python_caller()
 def read_labels(
     path: Source | Sequence[Source],
     *,
@@ -62,19 +63,11 @@ def read_labels(
     aggregators. `roster` describes the workers, and `predictions` has a classifier's probabilities.
     Ids and classes are text.
     """
-    with python_caller():
-        columns = (item_col, worker_col, label_col, wide, worker_from_file, platform_gold)
-        campaign = read_campaign(
-            path,
-            Choices(*columns, classes, confidence_col, counts),
-            truth=truth,
-            gold=gold,
-            roster=roster,
-            predictions=predictions,
-            exclude_workers=exclude_workers,
-        )
-        warn(campaign.warnings)
-        return campaign.labelled()
+    columns = (item_col, worker_col, label_col, wide, worker_from_file, platform_gold)
+    known = (gold, roster, predictions, exclude_workers)
+    campaign = Reading(*columns, classes, confidence_col, counts, *known).read(path, truth)
+    warn(campaign.warnings)
+    return campaign.labelled()
 
 
 def as_list(sources: Any) -> list[Any]:
@@ -84,74 +77,85 @@ def as_list(sources: Any) -> list[Any]:
     return [] if sources is None else [sources]
 
 
-def read_campaign(
-    sources: Sources | None,
-    choices: Choices,
-    *,
-    truth: Source | None = None,
-    gold: Source | None = None,
-    roster: Source | None = None,
-    predictions: Source | None = None,
-    items: pd.DataFrame | None = None,
-    exclude_workers: Iterable[object] = (),
-) -> Campaign:
-    """As `read_labels`. `items`, from `read_items`, adds items that may have no label yet."""
-    if choices.worker_from_file and choices.worker_col is not None:
-        raise InputError("Give --worker-col or --worker-from-file, not both.")
-    given = as_list(sources)
-    exports, alone = list[Export](), len(given) == 1
-    for source, name in zip(given, _worker_names(given)):
-        is_table = isinstance(source, LabelTable)
-        exports += (
-            [_table_export(source)] if is_table else read_exports(source, choices, name, alone)
+@dataclass(frozen=True)
+class Reading(Choices):
+    """How a campaign is read. The fields are the arguments of `read_labels`."""
+
+    gold: Source | None = None
+    roster: Source | None = None
+    predictions: Source | None = None
+    exclude_workers: Iterable[object] = ()
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Any], *known: Any) -> "Reading":
+        """From a public function's further keywords, and the four fields above."""
+        names = [field.name for field in fields(Choices) if not field.kw_only]
+        if strange := [name for name in columns if name not in names]:
+            raise unknown("argument", strange[0], names)
+        return cls(**columns, **dict(zip(cls.__annotations__, known)))
+
+    def read(
+        self, labels: Sources | None, truth: Source | None = None, items: pd.DataFrame | None = None
+    ) -> Campaign:
+        """`items`, from `read_items`, adds items that may have no label yet."""
+        exports = _exports(as_list(labels), self, items)
+        tables = [source for source in as_list(labels) if isinstance(source, LabelTable)]
+        listed, given = _listed_workers(self.roster, tables, exports), self.exclude_workers
+        excluded = list(as_ids([*map(str, [given] if isinstance(given, str | int) else given)]))
+        pools = [] if listed is None else listed.index[listed["kind"] == POOL].tolist()
+        renamed = dict[str, str]()
+        if not self.old_rules:
+            exports, renamed = with_one_name_each(exports, listed, excluded)
+        excluded, classes, stray = (
+            [renamed.get(name, name) for name in excluded],
+            self.classes,
+            None,
         )
+        if isinstance(labels, LabelTable):
+            if truth is None and labels.truth is not None:
+                truth = pd.DataFrame(
+                    {"item": labels.item_ids, "truth": _names(labels, labels.truth)}
+                )
+            if classes is None:  # its own are settled
+                classes, stray = [n for n in _text(labels.classes) if n.strip()], labels.stray
+        campaign = combine(exports, excluded, pools, classes, self.old_rules)
+        table, warnings = campaign.table, campaign.warnings
+        if self.classes is not None and len(table) and (unused := campaign.unused_classes()):
+            warnings.append(unused)
+        if stray is not None:
+            table = replace(table, stray=stray[match_classes(table.classes, classes or ())])
+        table = _with_file(table, "gold", self.gold, self, warnings)
+        table = _with_file(table, "truth", truth, self, warnings)
+        if listed is not None and len(listed := listed.drop(excluded, errors="ignore")):
+            if len(table) and not listed.index.isin(table.worker_ids).any():
+                warnings.append(
+                    f"No worker of --roster ({listing(listed.index, 3)}) is among those who gave "
+                    f"the labels ({listing(table.worker_ids, 3)}), who all count as people."
+                )
+            table = with_listed_workers(table, listed)
+        predictions = _own_predictions(tables) if self.predictions is None else self.predictions
+        if predictions is not None:
+            table = with_predictions(table, predictions, self.items)
+        warnings += table_warnings(table)
+        table = with_strays(table, warnings) if classes is None else table
+        return replace(campaign, table=table, renamed=renamed)
+
+
+def _exports(sources: Sequence[Any], choices: Choices, items: pd.DataFrame | None) -> list[Export]:
+    exports = []
     if items is not None:
         rows = pd.DataFrame({"task": np.empty(0, np.int32), "worker": "", "label": ""})
-        exports.insert(0, Export("item list", rows, items.set_index("item"), own_ids=True))
+        exports.append(Export("item list", rows, items.set_index("item"), own_ids=True))
+    if choices.worker_from_file and choices.worker_col is not None:
+        raise InputError("Give --worker-col or --worker-from-file, not both.")
+    for source, name in zip(sources, _worker_names(sources)):
+        if isinstance(source, LabelTable):
+            exports.append(_table_export(source))
+        else:
+            exports += read_exports(source, choices, name, alone=len(sources) == 1)
     if not exports:
         raise InputError("There is nothing to read. Give at least one file of labels.")
-    if isinstance(exclude_workers, str | int):
-        exclude_workers = [exclude_workers]
-    excluded = as_ids(list(map(str, exclude_workers))).tolist()
-    tables = [source for source in given if isinstance(source, LabelTable)]
-    listed = _listed_workers(roster, tables)
-    if any(export.pooled for export in exports):
-        pool = read_roster(pd.DataFrame({"worker": [ANONYMOUS], "kind": "pool"}))
-        listed = pool if listed is None else listed.combine_first(pool).astype(pool.dtypes)
-        listed.loc[ANONYMOUS, "kind"] = POOL
-    pools = [] if listed is None else listed.index[listed["kind"] == POOL].tolist()
-    exports, renamed = with_one_name_each(exports, listed, excluded)
-    excluded = [renamed.get(name, name) for name in excluded]
-    classes, own = choices.classes, None
-    if classes is None and isinstance(sources, LabelTable):  # whose classes are settled
-        classes, own = [name for name in _text(sources.classes) if name.strip()], sources.stray
-    campaign = combine(exports, excluded, pools, classes)
-    if classes is not choices.classes:
-        campaign.warnings[:] = [text for text in campaign.warnings if not text.startswith(UNUSED)]
-    if own is not None and classes is not None:
-        stray = own[match_classes(campaign.table.classes, classes)]
-        campaign = replace(campaign, table=replace(campaign.table, stray=stray))
-    unlisted = campaign.table.worker_ids.tolist()
-    if truth is None and isinstance(sources, LabelTable) and sources.truth is not None:
-        truth = pd.DataFrame({"item": sources.item_ids, "truth": _names(sources, sources.truth)})
-    campaign = _with_file(campaign, "gold", gold, choices)
-    table = _with_file(campaign, "truth", truth, choices).table
-    if listed is not None and len(listed := listed.drop(excluded, errors="ignore")):
-        if len(table) and not listed.index.isin(table.worker_ids).any():
-            campaign.warnings.append(
-                f"No worker of --roster ({listing(listed.index, 3)}) is among those who gave the "
-                f"labels ({listing(table.worker_ids, 3)}), who all count as people."
-            )
-        unlisted = [name for name in unlisted if name not in listed.index]
-        table = with_listed_workers(table, listed)
-    if predictions is None:
-        predictions = _own_predictions(tables)
-    if predictions is not None:
-        table = with_predictions(table, predictions, choices.items)
-    warnings = campaign.warnings + table_warnings(table)
-    if classes is None:
-        table = with_strays(table, warnings)
-    return replace(campaign, table=table, warnings=warnings, renamed=renamed, unlisted=unlisted)
+    return exports
 
 
 def _worker_names(sources: Sequence[Any]) -> list[str]:
@@ -167,12 +171,19 @@ def _worker_names(sources: Sequence[Any]) -> list[str]:
     return [path.as_posix() for path in paths]
 
 
-def _listed_workers(roster: Source | None, tables: Sequence[LabelTable]) -> pd.DataFrame | None:
-    """The roster that was given, or else that of the first table with one."""
-    if roster is not None:
-        return read_roster(roster)
+def _listed_workers(
+    roster: Source | None, tables: Sequence[LabelTable], exports: Sequence[Export]
+) -> pd.DataFrame | None:
+    """The roster that was given, or else the first table's, and any anonymous pool."""
     own = (pd.DataFrame(t.roster._asdict(), as_ids(t.worker_ids)) for t in tables if t.roster)
-    return next((listed.assign(aliases="") for listed in own), None)
+    listed = (
+        next((n.assign(aliases="") for n in own), None) if roster is None else read_roster(roster)
+    )
+    if any(export.pooled for export in exports):
+        pool = read_roster(pd.DataFrame({"worker": [ANONYMOUS], "kind": "pool"}))
+        listed = pool if listed is None else listed.combine_first(pool).astype(pool.dtypes)
+        listed.loc[ANONYMOUS, "kind"] = POOL
+    return listed
 
 
 def _own_predictions(tables: Sequence[LabelTable]) -> pd.DataFrame | None:
@@ -184,33 +195,33 @@ def _own_predictions(tables: Sequence[LabelTable]) -> pd.DataFrame | None:
 
 
 def _with_file(
-    campaign: Campaign, field: Literal["gold", "truth"], source: Source | None, choices: Choices
-) -> Campaign:
+    table: LabelTable, field: Known, source: Source | None, choices: Choices, warnings: list[str]
+) -> LabelTable:
     if source is None:
-        return campaign
+        return table
     answers = read_answers(source, choices.items)
     if choices.classes is not None and (other := match_classes(answers, choices.classes) < 0).any():
         strange = f"--{field} has answers outside --class: {listing(answers[other].unique(), 6)}."
         if other.all():
             raise InputError(f"{strange} Use the same names.")
-        campaign.warnings.append(f"{strange} Those {other.sum():,} are left out.")
+        warnings.append(f"{strange} Those {other.sum():,} are left out.")
         answers = answers[~other]
     with reading(source):
-        table = with_answers(campaign.table, field, answers)
+        table = with_answers(table, field, answers)
     unused = answers.index.difference(table.item_ids[np.unique(table.item)])
     if len(unused) and len(table):
-        campaign.warnings.append(
+        warnings.append(
             f"{len(unused):,} of the {len(answers):,} items in --{field} have no label, "
             f"such as {unused[0]!r}."
         )
     if field == "gold" and table.gold is not None:
         outvoted = answers.index.isin(table.item_ids[outvoted_gold(table, table.gold)]).sum()
         if outvoted > (len(answers) - len(unused)) / 2:
-            campaign.warnings.append(
+            warnings.append(
                 f"--gold contradicts most workers on {outvoted:,} of its {len(answers):,} items. "
                 "Check that its ids and classes mean the same as the labels'."
             )
-    return replace(campaign, table=table)
+    return table
 
 
 def _text(ids: np.ndarray) -> pd.Index:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -146,11 +147,17 @@ def as_numbers(cells: pd.Series) -> pd.Series:
 
 
 def checked_numbers(
-    cells: pd.Series, what: str, wanted: str, most: float, whole: bool = False, blank: bool = True
+    cells: pd.Series,
+    what: str,
+    wanted: str,
+    most: float = sys.float_info.max,
+    whole: bool = False,
+    blank: bool = True,
+    signed: bool = False,
 ) -> pd.Series:
     """Numbers from 0 to `most`, and NaN for a `blank` cell. Any other is named with its row."""
     numbers = as_numbers(cells)
-    good = numbers.between(0, most) & ((numbers % 1 == 0) | (not whole))
+    good = numbers.between(-most * signed, most) & ((numbers % 1 == 0) | (not whole))
     if (bad := ~good & ((cells.str.strip() != "") | (not blank))).any():
         raise InputError(
             f"Row {bad.idxmax()} has the {what} {cells[bad].iloc[0]!r} under {cells.name!r}. "

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,11 @@ from crowd_env.labels.table import index_ids
 NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
 MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "undefined"}
 EMPTY, OTHER = -1, -2
+BRACKETED = r"\([\d.,]+\)"  # as a spreadsheet may write a negative number
 WRAPPED = re.compile(
     r"(?s)<(\w+)>(?P<tag>.*)</\1>|<(?P<angle>[^<>]*)>|\\(?:boxed|text\w*)\{(?P<tex>.*)\}|"
     r"\$(?P<math>.*)\$|\*(?P<stress>.*)\*|(?:#+|[-*>\u2022]) +(?P<line>[^\d.].*)|"
+    rf"(?!{BRACKETED})"
     r"""(?:[\s_`"'([{\u201c\u2018\u201e\u00ab\u00bf\u00a1\u200b\ufeff]|\*\*)(?P<after>.*)|"""
     r"""(?P<before>.*)(?:[\s_`"')\]}\u201d\u2019\u201c\u00bb.,;:!?\u3002\u200b]|\*\*|\\n)"""
 )
@@ -25,10 +27,11 @@ LONGEST = 200  # characters of an answer that may be a class within markup
 
 
 def bare(text: str) -> str:
-    """A word without the punctuation and markup around it. Signs stay: `-1`, `C++`, `<5`, `A*`."""
+    """A word without the punctuation and markup around it. Signs stay: `-1`, `(1)`, `C++`, `<5`."""
     text = text.strip()
     while len(text) <= LONGEST and (found := WRAPPED.fullmatch(text)):
-        if not any(map(str.isalnum, inner := found[str(found.lastgroup)])):
+        inner = found[str(found.lastgroup)]
+        if not any(map(str.isalnum, inner)) or re.fullmatch(BRACKETED, text):
             break
         text = inner
     return text
@@ -63,7 +66,7 @@ def plain_number(text: str) -> str:
     return text.rstrip("0").removesuffix(".") if "." in text else text
 
 
-def class_names(spellings: pd.Index, times: np.ndarray) -> list[str]:
+def _folded(spellings: pd.Index, times: np.ndarray) -> list[str]:
     """The class of each of the answers' spellings, which are given so many `times`.
 
     Spellings with one key are one class. It is named by the commonest of them, without markup.
@@ -85,8 +88,18 @@ def class_names(spellings: pd.Index, times: np.ndarray) -> list[str]:
     return [names[key] for key in keys]
 
 
+def _unfolded(spellings: pd.Index) -> list[str]:
+    """As in release 898da53: spaces go unless they tell two apart, and `1.0` may be `1`."""
+    names = pd.Series(spellings, dtype="str").str.normalize("NFC")
+    bare = names.str.strip()
+    if not all_numbers(bare):
+        return names.where(names.groupby(bare).transform("nunique") > 1, bare).tolist()
+    plain = bare.map(plain_number)
+    return (plain if plain.nunique() < bare.nunique() else bare).tolist()
+
+
 def index_classes(
-    labels: pd.Series, declared: Sequence[str] | None = None
+    labels: pd.Series, declared: Sequence[str] | None = None, fold: bool = True
 ) -> tuple[np.ndarray, np.ndarray, dict[str, list[str]]]:
     """As `index_ids`, for text, and the other spellings that were joined to each class.
 
@@ -96,7 +109,8 @@ def index_classes(
     given = np.asarray(spellings.str.strip() != "")
     label = np.full(len(spellings), EMPTY, np.int32)
     if declared is None:
-        names = class_names(spellings[given], np.bincount(codes)[given])
+        times = np.bincount(codes)[given]
+        names = _folded(spellings[given], times) if fold else _unfolded(spellings[given])
         label[given], classes = index_ids(names)
     else:
         classes = index_ids(declared)[1]
@@ -109,13 +123,6 @@ def index_classes(
     return label[codes], classes, dict(joined)
 
 
-def _alike(names: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
-    groups = defaultdict(list)
-    for name in names:
-        groups[key(name)].append(name)
-    return [group for group in groups.values() if len(group) > 1]
-
-
 def id_warnings(role: str, ids: np.ndarray) -> list[str]:
     """Ids that look like a missing value, and ids that are one number."""
     found = []
@@ -125,16 +132,13 @@ def id_warnings(role: str, ids: np.ndarray) -> list[str]:
             f"The {role} id {listing(sorted(missing))} looks like a missing value, but its rows "
             f"count as one {role}. If they have no {role}, empty those cells."
         )
-
-    def value(name: str) -> str:
-        return plain_number(name).lstrip("0")
-
     lines = "\n" + "\n".join(names)
     if "." not in lines and not re.search(r"\n0\d", lines):  # as usual, and quick to see
         return found
-    padded = [n for n in names if ("." in n or n[0] == "0") and n != "0" and NUMBER.fullmatch(n)]
-    plain = {value(name) or "0" for name in padded}.intersection(names) if padded else set()
-    if groups := _alike(sorted(plain.union(padded)), value):
+    numbers = defaultdict(list)
+    for name in filter(NUMBER.fullmatch, names):
+        numbers[plain_number(name).lstrip("0")].append(name)
+    if groups := [group for group in numbers.values() if len(group) > 1]:
         found.append(
             f"The {role} ids {listing(groups[0])} are the same number, but count as different "
             f"{role}s ({len(groups):,} such in all). If they are one, spell them the same."

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from crowd_env.core.roster import Roster
-from crowd_env.errors import InputError
 from crowd_env.labels import validation
 
 if TYPE_CHECKING:
@@ -52,33 +51,7 @@ class LabelTable:
     """For each class, 0 if it is real, 1 if one worker alone gives it, and 2 for a placeholder."""
 
     def __post_init__(self) -> None:
-        fields = vars(self)  # the class is frozen
-        for name in ("item_ids", "worker_ids", "classes"):
-            fields[name] = validation.ids(name, fields[name])
-        n_rows = None
-        for name, ids in (("item", "item_ids"), ("worker", "worker_ids"), ("label", "classes")):
-            fields[name] = validation.indices(name, fields[name], n_rows, ids, len(fields[ids]))
-            n_rows = len(self.item)
-        n_items, n_classes = self.n_items, self.n_classes
-        for name in ("truth", "gold"):
-            if (known := fields[name]) is not None:
-                fields[name] = validation.indices(name, known, n_items, "classes", n_classes, -1)
-        if self.features is not None:
-            fields["features"] = validation.features(self.features, n_items)
-        if self.predictions is not None:
-            fields["predictions"] = validation.predictions(self.predictions, n_items, n_classes)
-        if self.confidence is not None:
-            fields["confidence"] = validation.confidence(self.confidence, len(self))
-        if self.stray is not None:
-            fields["stray"] = validation.indices("stray", self.stray, n_classes, "its levels", 3)
-        if self.roster is not None:
-            fields["roster"] = validation.roster(self.roster, self.n_workers)
-        if self.inputs is not None and not (
-            hasattr(self.inputs, "columns") and len(self.inputs) == n_items
-        ):
-            raise InputError(f"The table's inputs must be a DataFrame of {n_items:,} rows.")
-        if not isinstance(self.dropped, Mapping) or not isinstance(self.credit, str):
-            raise InputError("The table's dropped must be a dict of counts, and its credit text.")
+        validation.check(vars(self))  # the class is frozen
 
     def checked(self) -> LabelTable:
         """A copy, checked again. Its owner may have written to a table's arrays, so a public
@@ -90,6 +63,24 @@ class LabelTable:
         item, worker, label = self.item[rows], self.worker[rows], self.label[rows]
         confidence = None if self.confidence is None else self.confidence[rows]
         return replace(self, item=item, worker=worker, label=label, confidence=confidence)
+
+    def with_items(self, items: np.ndarray) -> LabelTable:
+        """The table of the items at these positions. If one comes twice, all are numbered anew."""
+        import pandas as pd
+
+        old, new = (pd.DataFrame({"item": each}).reset_index() for each in (self.item, items))
+        rows, item = old.merge(new, on="item")[["index_x", "index_y"]].to_numpy().T
+        names = "item_ids", "truth", "gold", "features", "predictions"
+        own = {name: vars(self)[name][items] for name in names if vars(self)[name] is not None}
+        if not new["item"].is_unique:
+            own["item_ids"] = np.arange(len(items)).astype(object)
+        if self.inputs is not None:
+            own["inputs"] = self.inputs.iloc[items].reset_index(drop=True)
+        return replace(self.with_rows(rows), item=item, **own)
+
+    def answer_counts(self) -> np.ndarray:
+        """How many answers each item has."""
+        return np.bincount(self.item, minlength=self.n_items)
 
     @property
     def n_items(self) -> int:

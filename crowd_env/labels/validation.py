@@ -1,5 +1,6 @@
 """Checks of a label table's fields. Compiled code indexes with them, and checks no bounds."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def _require(name: str, array: np.ndarray, good: np.ndarray, wanted: str) -> Non
         raise InputError(f"The table's {name}[{where}] is {array[place]}, but must be {wanted}.")
 
 
-def ids(name: str, value: Any) -> np.ndarray:
+def _ids(name: str, value: Any) -> np.ndarray:
     """Distinct names, in one dimension."""
     try:
         array = value if isinstance(value, np.ndarray) else np.array(value, dtype=object)
@@ -48,7 +49,7 @@ def ids(name: str, value: Any) -> np.ndarray:
     return array
 
 
-def indices(
+def _indices(
     name: str, value: Any, length: int | None, into: str, count: int, lowest: int = 0
 ) -> np.ndarray:
     """An int32 copy of indices into the `count` entries of `into`."""
@@ -59,14 +60,7 @@ def indices(
     return array.astype(np.int32)
 
 
-def features(value: Any, n_items: int) -> np.ndarray:
-    """A row of finite numbers for each item."""
-    array = _array("features", value, "iubf", (n_items, None))
-    _require("features", array, np.isfinite(array), "finite")
-    return np.ascontiguousarray(array, np.float64)
-
-
-def predictions(value: Any, n_items: int, n_classes: int) -> np.ndarray:
+def _predictions(value: Any, n_items: int, n_classes: int) -> np.ndarray:
     """A copy whose rows sum to 1, or are all NaN."""
     array = _array("predictions", value, "iubf", (n_items, n_classes)).astype(np.float64, order="C")
     absent = np.isnan(array).all(axis=1, keepdims=True)
@@ -76,24 +70,46 @@ def predictions(value: Any, n_items: int, n_classes: int) -> np.ndarray:
     return np.divide(array, totals, out=array, where=abs(totals - 1) > 1e-9)
 
 
-def confidence(value: Any, n_rows: int) -> np.ndarray:
-    """A copy with a probability, or NaN, for each answer."""
-    array = _array("confidence", value, "iubf", (n_rows,)).astype(np.float64)
-    _require("confidence", array, ~((array < 0) | (array > 1)), "from 0 to 1, or NaN")
-    return array
-
-
-def roster(value: Any, n_workers: int) -> Roster:
+def _roster(value: Any, n_workers: int) -> Roster:
     """A copy with one entry for each worker."""
     if not isinstance(value, Roster):
         raise InputError(
             f"The table's roster must be a Roster, not a {type(value).__name__}. "
             "Pass a file or a DataFrame as roster= to crowd_env.read_labels."
         )
-    kind = indices("roster.kind", value.kind, n_workers, str(KINDS), len(KINDS))
-    group = indices("roster.group", value.group, n_workers, "the groups", n_workers, -1)
+    kind = _indices("roster.kind", value.kind, n_workers, str(KINDS), len(KINDS))
+    group = _indices("roster.group", value.group, n_workers, "the groups", n_workers, -1)
     price = _array("roster.price", value.price, "iuf", (n_workers,)).astype(np.float64)
     _require("roster.price", price, ~(price < 0) & ~np.isinf(price), "at least 0, or NaN")
     capacity = _array("roster.capacity", value.capacity, "iu", (n_workers,)).astype(np.int64)
     _require("roster.capacity", capacity, capacity >= -1, "at least 0, or -1")
     return Roster(kind.astype(np.int64), group.astype(np.int64), price, capacity)
+
+
+def check(fields: dict[str, Any]) -> None:
+    """Check a table's fields, and put each array in the form that compiled code takes."""
+    n_rows = None
+    for name, into in (("item", "item_ids"), ("worker", "worker_ids"), ("label", "classes")):
+        fields[into] = _ids(into, fields[into])
+        fields[name] = _indices(name, fields[name], n_rows, into, len(fields[into]))
+        n_rows = len(fields[name])
+    n_items, n_classes = len(fields["item_ids"]), len(fields["classes"])
+    for name, value in [pair for pair in fields.items() if pair[1] is not None]:
+        if name in ("truth", "gold"):
+            fields[name] = _indices(name, value, n_items, "classes", n_classes, -1)
+        elif name == "stray":
+            fields[name] = _indices(name, value, n_classes, "its levels", 3)
+        elif name == "features":
+            fields[name] = np.ascontiguousarray(_array(name, value, "iubf", (n_items, None)), float)
+            _require(name, fields[name], np.isfinite(fields[name]), "finite")
+        elif name == "confidence":
+            fields[name] = sure = _array(name, value, "iubf", (n_rows,)).astype(float)
+            _require(name, sure, ~((sure < 0) | (sure > 1)), "from 0 to 1, or NaN")
+        elif name == "predictions":
+            fields[name] = _predictions(value, n_items, n_classes)
+        elif name == "roster":
+            fields[name] = _roster(value, len(fields["worker_ids"]))
+        elif name == "inputs" and not (hasattr(value, "columns") and len(value) == n_items):
+            raise InputError(f"The table's inputs must be a DataFrame of {n_items:,} rows.")
+    if not isinstance(fields["dropped"], Mapping) or not isinstance(fields["credit"], str):
+        raise InputError("The table's dropped must be a dict of counts, and its credit text.")

@@ -37,7 +37,7 @@ def python_caller() -> Iterator[None]:
         raise
 
 
-def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
-    """Pass warnings on to the caller of a public function."""
+def warn(messages: Iterable[str], stacklevel: int = 4) -> None:
+    """Pass warnings on to the caller of a public function, above `python_caller`."""
     for message in messages:
         warnings.warn(with_arguments(message), stacklevel=stacklevel)

@@ -13,15 +13,12 @@ import pandas as pd
 
 from crowd_env.checks import flag
 from crowd_env.errors import InputError
-from crowd_env.labels.read import Sources, as_list
+from crowd_env.labels.read import Reading, Sources, as_list
 from crowd_env.labels.sheet import Source
 from crowd_env.labels.wording import python_caller, warn
-from crowd_lab.jobs.aggregate.answers import worker_table
+from crowd_lab.jobs.aggregate.answers import what_quality_measures, worker_table
 from crowd_lab.jobs.id_types import as_given
 from crowd_lab.jobs.opening import job_among, open_labels
-from crowd_lab.jobs.reading import Reading
-
-CALLER = 4  # the stack level of the user's call, above `python_caller`
 
 
 @python_caller()
@@ -43,11 +40,11 @@ def aggregate(
     Each of `items` has a row too, with NaN where nothing gives it a label. `probabilities` adds a
     column `p_<class>` for each class.
     """
-    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    reading = Reading.of(columns, gold, roster, predictions, exclude_workers)
     source = open_labels(labels, reading, items=items, loss=loss)
     result = source.aggregate(aggregator)
-    warn(source.campaign.warnings + result.warnings, CALLER)
-    frame = source.item_table(result.to_frame())
+    warn(source.campaign.warnings + result.warnings)
+    frame = source.item_table(result.to_frame(flag("probabilities", probabilities)))
     return source.typed(frame, "item", "label")
 
 
@@ -65,13 +62,17 @@ def rate_workers(
 ) -> pd.DataFrame:
     """One row per worker, worst first.
 
-    The columns are `worker`, `labels`, `quality`, `quality_sd`, `chance` and `likely_spammer`.
+    The columns are `worker`, `labels`, `quality`, `quality_sd`, `chance` and `likely_spammer`,
+    and with a `truth` the real `accuracy`, its `accuracy_se` and the answers `scored`.
+    `attrs["note"]` says what `quality` measures.
     """
-    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    reading = Reading.of(columns, gold, roster, predictions, exclude_workers)
     source = open_labels(labels, reading, truth)
     result = source.aggregate(aggregator)
-    warn(source.campaign.warnings + result.warnings, CALLER)
-    return source.typed(worker_table(source.table, result).reset_index(drop=True), "worker")
+    warn(source.campaign.warnings + result.warnings)
+    frame = source.typed(worker_table(source.table, result).reset_index(drop=True), "worker")
+    frame.attrs["note"] = what_quality_measures(source.table)
+    return frame
 
 
 @python_caller()
@@ -99,12 +100,12 @@ def next_batch(
     from crowd_lab.jobs.next.offers import Size
     from crowd_lab.jobs.next.rounds import next_round
 
-    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    reading = Reading.of(columns, gold, roster, predictions, exclude_workers)
     if job_among(labels, reading):
         raise InputError("A job enters its requests as pending. Call its ask method.")
     size = Size(count, budget, price)
     campaign, batch = next_round(labels, reading, size, items, as_list(pending), max_per_item, loss)
-    warn(campaign.warnings + batch.warnings(), CALLER)
+    warn(campaign.warnings + batch.warnings())
     frame = batch.to_frame()
     frame = as_given(frame, tuple(frame.columns[:-1]), campaign, labels, items, roster)
     frame.attrs.update(cost=batch.cost, expected_gain=batch.gain, buys_little=batch.buys_little)
@@ -135,19 +136,15 @@ def savings(
     """
     from crowd_lab.jobs.savings.replay import replay
 
-    source = open_labels(
-        labels, Reading(gold, roster, predictions, exclude_workers, columns), truth
+    reading = Reading.of(columns, gold, roster, predictions, exclude_workers)
+    source = open_labels(labels, reading, truth)
+    warn(source.campaign.warnings)
+    price, pick_workers = (
+        source.price if price is None else price,
+        flag("pick_workers", pick_workers),
     )
-    warn(source.campaign.warnings, CALLER)
-    found = replay(
-        source.campaign.labelled(),
-        aggregator,
-        price=source.price if price is None else price,
-        pick_workers=flag("pick_workers", pick_workers),
-        episodes=episodes,
-        seed=seed,
-    )
-    warn(found.result.warnings, CALLER)
+    found = replay(source.campaign.labelled(), aggregator, price, pick_workers, episodes, seed)
+    warn(found.result.warnings)
     found.rows.attrs.update(found.totals())
     return found.rows
 
@@ -176,12 +173,12 @@ def plan(
     """
     from crowd_lab.jobs.plan.budgets import plan_job
 
-    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    reading = Reading.of(columns, gold, roster, predictions, exclude_workers)
     source = open_labels(labels, reading, truth, loss=loss)
     budgets = list(budget) if isinstance(budget, Iterable) else as_list(budget)
     found = plan_job(source, n_items, budgets, target, price, seed)
     found["warnings"] = source.campaign.warnings + found["warnings"]
-    warn(found["warnings"], CALLER)
+    warn(found["warnings"])
     return found
 
 
@@ -202,9 +199,9 @@ def audit_sample(
 
     With the same seed, a larger sample begins with the items of a smaller one.
     """
-    reading = Reading(gold, roster, predictions, exclude_workers, columns)
+    reading = Reading.of(columns, gold, roster, predictions, exclude_workers)
     source = open_labels(labels, reading, items=items)
-    warn(source.campaign.warnings, CALLER)
+    warn(source.campaign.warnings)
     return source.typed(source.draw(count, seed, "auto"), "item")
 
 
@@ -233,8 +230,8 @@ def audit(
     """
     if not as_list(checked):
         raise InputError("There is no checked sample. Draw one, and fill in its truth.")
-    reading = Reading(gold, roster, predictions, exclude_workers, columns)
-    source = open_labels(labels, reading, items=items, loss=loss)
+    reading = Reading.of(columns, gold, roster, predictions, exclude_workers)
+    source = open_labels(labels, reading, items=items, loss=loss, checked=as_list(checked))
     found = source.audit(as_list(checked), aggregator, as_list(extra_classes), by)
-    warn(source.campaign.warnings + found.warnings, CALLER)
+    warn(source.campaign.warnings + found.warnings)
     return found.summary

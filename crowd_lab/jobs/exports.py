@@ -7,16 +7,31 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowd_env.aggregation.api import Aggregation
+from crowd_env.aggregation.api import Aggregation, aggregate
+from crowd_env.aggregation.base import Fit
+from crowd_env.core.loss import Loss
 from crowd_env.labels.campaign import Campaign
 from crowd_env.labels.sheet import Source
 from crowd_env.labels.table import LabelTable
 from crowd_lab.jobs.aggregate.answers import with_inputs
-from crowd_lab.jobs.aggregate.final import aggregated, label_positions, loss_of
+from crowd_lab.jobs.aggregate.final import label_positions, loss_of
 from crowd_lab.jobs.audit.checked import read_checked
 from crowd_lab.jobs.audit.findings import Audit, groups_of
-from crowd_lab.jobs.audit.sample import draw_sample, fingerprint
+from crowd_lab.jobs.audit.sample import Fingerprint, draw_sample, fingerprint, gold_of
 from crowd_lab.jobs.id_types import as_given
+
+
+def aggregated(table: LabelTable, aggregator: str, loss: Loss) -> Aggregation:
+    """As `aggregate`. Before any answer, gold and predictions stand as they are."""
+    if len(table):
+        return aggregate(table, aggregator, loss=loss)
+    gold, chances = gold_of(table), np.full((table.n_items, table.n_classes), 1 / table.n_classes)
+    if table.predictions is not None:
+        chances = np.nan_to_num(table.predictions, nan=1 / table.n_classes)
+    chances[gold >= 0] = np.eye(table.n_classes)[gold[gold >= 0]]
+    result = Aggregation(table, Fit(chances, np.zeros(table.n_workers)), aggregator, loss)
+    result.warnings = []
+    return result
 
 
 class Findings(NamedTuple):
@@ -34,9 +49,15 @@ class Exports:
     status: dict[str, Any] | None = None
 
     def __init__(
-        self, campaign: Campaign, given: Any, items: pd.DataFrame | None, loss: Any
+        self,
+        campaign: Campaign,
+        given: Any,
+        items: pd.DataFrame | None,
+        loss: Any,
+        hashes: Fingerprint | None = None,
     ) -> None:
-        self.campaign, self._given, self.items = campaign, given, items
+        """`hashes` stand for the labels' own, which an earlier release computed otherwise."""
+        self.campaign, self._given, self.items, self._hashes = campaign, given, items, hashes
         self.loss, self.lists_all = loss_of(loss, campaign.table), items is not None
 
     @cached_property
@@ -83,7 +104,7 @@ class Exports:
         """What checked samples say."""
         table, result = self.table, self.aggregate(aggregator)
         groups = None if by is None else groups_of(table, by, self.items)
-        checked = read_checked(table, fingerprint(table), samples, extra_classes)
+        checked = read_checked(table, self._hashes or fingerprint(table), samples, extra_classes)
         found = Audit(table, result.probabilities, label_positions(result), checked)
         return Findings(
             {"aggregator": aggregator, **found.summary(groups)},

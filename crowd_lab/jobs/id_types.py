@@ -28,18 +28,18 @@ def as_given(
         listed, names = (roster, WORKER) if role == "worker" else (items, ITEM)
         if isinstance(listed, pd.DataFrame):
             given += [listed[name] for name in names.candidates(listed.columns)]
-        own: dict[str, Any] = {}
-        for values in map(_distinct, given):
-            own.update(zip(as_ids(values), values))
-        frame[role] = pd.Series([own.get(text, text) for text in frame[role]], frame.index)
+        frame = retyped(frame, role, *given)
     return frame
 
 
-def _distinct(values: pd.Series) -> pd.Series:
-    """The different values, without lists and objects, which a reader has unpacked."""
-    if values.dtype == object:
-        values = values[values.map(pd.api.types.is_scalar).astype(bool)]
-    return values.drop_duplicates()
+def retyped(frame: pd.DataFrame, role: str, *given: pd.Series) -> pd.DataFrame:
+    """`frame` with those of the `given` values that the text in its column `role` stands for."""
+    own: dict[str, Any] = {}
+    for values in given:
+        if values.dtype == object:  # a reader has unpacked lists and objects
+            values = values[values.map(pd.api.types.is_scalar).astype(bool)]
+        own.update(zip(as_ids(values := values.drop_duplicates()), values))
+    return frame.assign(**{role: [own.get(text, text) for text in frame[role]]})
 
 
 def _values(source: Source | LabelTable, role: str, export: Export) -> pd.Series:

@@ -21,6 +21,7 @@ TABLES = {
     "upload": ("item", "requested_from"),
 }
 """The columns that each kind of table always has, and a pattern for those that it may have."""
+SUFFIXES = {"report": (".html", ".htm"), "crowd": (".json",)}
 UNREADABLE = (ValueError, LookupError, TypeError, SyntaxError, RecursionError, zipfile.BadZipFile)
 
 

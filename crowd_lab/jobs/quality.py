@@ -1,67 +1,35 @@
 """One page on the quality of a job's labels and workers, for a team lead to read and forward."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from crowd_env.aggregation.api import Aggregation
+from crowd_env.core.roster import KINDS
 from crowd_env.labels.table import LabelTable
 from crowd_env.models.annotators import pairs
 from crowd_lab.jobs.aggregate import agreement
-from crowd_lab.jobs.aggregate.answers import score, worker_table
+from crowd_lab.jobs.aggregate.answers import score, what_quality_measures, with_inputs, worker_table
 from crowd_lab.jobs.aggregate.final import label_positions
 from crowd_lab.jobs.audit import wording
 from crowd_lab.jobs.exports import Exports
-from crowd_lab.jobs.job.status import certificate_line, money_line
-from crowd_lab.jobs.prices import money
+from crowd_lab.jobs.job.status import certificate_line, money_line, spending_rows
 from crowd_lab.jobs.summary import counted, reading_lines, without_folders
-from crowd_lab.reporting.figures import new_figure
+from crowd_lab.reporting.figures import new_figure, plain
 from crowd_lab.reporting.html import write_page
+from crowd_lab.reporting.terminal import Rows, by_column
 
 UNCERTAIN = 0.8  # an item with less confidence is worth a look
 MAX_ROWS = 100  # of a list of items or answers
 MAX_WORKERS = 1000
 MAX_MATRIX_CLASSES = 16  # the most common ones
 MAX_MATRIX_CELLS = 20_000  # of all matrices together
-MAX_INPUTS, MAX_CHARACTERS = 2, 200
-
-
-class Rows(NamedTuple):
-    header: list[str]
-    rows: list[list[str]]
-
-
-def _short(value: object) -> str:
-    text = str(value)
-    return text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}…"
-
-
-def _agreement_finding(alpha: float | None) -> str:
-    """With Krippendorff's (2004) own thresholds."""
-    if alpha is None:
-        return "Agreement cannot be measured: that takes two classes among items answered twice."
-    if alpha >= 0.8:
-        level = "well"
-    elif alpha >= 0.667:
-        level = "fairly well"
-    else:
-        level = "too little to rely on a single answer"
-    return f"The workers agree {level} (Krippendorff's alpha {alpha:z.2f})."
-
-
-def _accuracy_finding(table: LabelTable, result: Aggregation) -> str | None:
-    scores = score(table, result)
-    if not scores["scored_items"]:
-        return None
-    return (
-        f"The final labels are right on {scores['accuracy']:.1%} of the "
-        f"{counted(scores['scored_items'], 'item')} with a known truth (standard error "
-        f"{scores['accuracy_se']:.1%}). A majority vote gets {scores['majority_accuracy']:.1%}."
-    )
+MAX_INPUTS = 2
+MAX_NAMED = 40  # workers in a figure
 
 
 def _concerns(result: Aggregation, workers: pd.DataFrame, groups: Rows) -> list[str]:
@@ -74,47 +42,51 @@ def _concerns(result: Aggregation, workers: pd.DataFrame, groups: Rows) -> list[
 
 
 def _class_shares(table: LabelTable, final: np.ndarray) -> Rows:
-    items = np.bincount(final, minlength=table.n_classes)
-    answers = np.bincount(table.label, minlength=table.n_classes) / len(table)
+    items, answers = (np.bincount(own, minlength=table.n_classes) for own in (final, table.label))
     rows = [
-        [
-            _short(table.classes[k]),
-            f"{items[k]:,}",
-            f"{items[k] / len(final):.1%}",
-            f"{answers[k]:.1%}",
-        ]
-        for k in np.argsort(-items, kind="stable")
+        [table.classes[k], f"{items[k]:,}", f"{items[k] / len(final):.1%}", f"{share:.1%}"]
+        for k, share in sorted(enumerate(answers / len(table)), key=lambda pair: -items[pair[0]])
     ]
     return Rows(["class", "items", "share of items", "share of answers"], rows)
 
 
-def quality_figure(workers: pd.DataFrame) -> Figure:
-    figure, (axes,) = new_figure(size=(8, 3.2))
+def _quality_figure(workers: pd.DataFrame) -> Figure:
+    figure, (axes,) = new_figure(size=(8, 3.6))
     ranked = workers.sort_values("quality").assign(rank=np.arange(len(workers)) + 1)
     for spammer, rows in ranked.groupby("likely_spammer"):
-        name, style = ("likely spammer", "C3x") if spammer else ("worker", "C0.")
+        name, style = ("likely spammer", "C3x") if spammer else ("quality", "C0.")
         points = rows["rank"], rows["quality"], rows["quality_sd"]
         axes.errorbar(*points, fmt=style, elinewidth=0.6, label=name, rasterized=True)
     axes.plot(ranked["rank"], ranked["chance"], "_", c="0.5", label="by chance", rasterized=True)
+    if "accuracy" in ranked:
+        axes.plot(ranked["rank"], ranked["accuracy"], "C1+", label="accuracy", rasterized=True)
     axes.set(xlabel="Workers, weakest first", ylabel="Quality", ylim=(0, 1.03))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if len(ranked) <= MAX_NAMED and "".join(names := ranked["worker"].astype(str)).isascii():
+        axes.set_xticks(ranked["rank"], map(plain, names.str[:20]), rotation=45, ha="right")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    figure.legend(loc="outside upper right", ncols=4, frameon=False)
     return figure
 
 
-def worker_rows(workers: pd.DataFrame) -> Rows:
-    rows = [
-        [
-            _short(row.worker),
-            f"{row.labels:,}",
-            f"{row.quality:.0%} ± {row.quality_sd:.0%}",
-            f"{row.chance:.0%}",
-            "likely spammer" if row.likely_spammer else "",
-        ]
-        for row in workers[:MAX_WORKERS].itertuples()
-    ]
-    return Rows(["worker", "answers", "quality", "by chance", "note"], rows)
+def worker_section(table: LabelTable, workers: pd.DataFrame) -> dict[str, Any]:
+    """What the macro `workers` shows of a `worker_table`."""
+    shown = workers[:MAX_WORKERS]
+    columns = {"worker": shown["worker"]}
+    if table.roster is not None:
+        columns["kind"] = np.array(KINDS)[table.roster.kind[shown.index]]
+    columns["answers"] = shown["labels"].map("{:,}".format)
+    for name, error in ("quality", "quality_sd"), ("accuracy", "accuracy_se"):
+        if name in shown:
+            cells = shown[name].combine(shown[error], "{:.0%} ± {:.0%}".format)
+            columns[name] = cells.mask(shown[name].isna(), "")
+    columns["by chance"] = shown["chance"].map("{:.0%}".format)
+    columns["note"] = np.where(shown["likely_spammer"], "likely spammer", "")
+    return {
+        "sheet": by_column(columns),
+        "count": len(workers),
+        "figure": _quality_figure(workers),
+        "meaning": what_quality_measures(table),
+    }
 
 
 def _confusion(table: LabelTable, final: np.ndarray, workers: pd.DataFrame) -> dict[str, Any]:
@@ -130,56 +102,50 @@ def _confusion(table: LabelTable, final: np.ndarray, workers: pd.DataFrame) -> d
     np.add.at(counts, tuple(cells[:, (cells >= 0).all(axis=0)]), 1)
     shares = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1)
     matrices = [
-        {"worker": _short(row.worker), "quality": row.quality, "counts": own, "shares": rates}
+        {"worker": row.worker, "quality": row.quality, "counts": own, "shares": rates}
         for row, own, rates in zip(shown.itertuples(), counts.tolist(), shares.tolist())
     ]
-    return {"classes": [_short(name) for name in table.classes[classes]], "matrices": matrices}
+    return {"classes": list(table.classes[classes]), "matrices": matrices}
 
 
-def _with_inputs(table: LabelTable, items: np.ndarray, header: list[str], rows: list[Any]) -> Rows:
-    """Adds the first input columns that tell `items` apart."""
-    inputs = pd.DataFrame(index=items) if table.inputs is None else table.inputs.iloc[items]
-    names = [name for name in inputs if inputs[name].nunique() > 1][:MAX_INPUTS]
-    joined = [[*map(_short, [*row, *own])] for row, own in zip(rows, inputs[names].to_numpy())]
-    return Rows([*header, *names], joined)
+def _about_items(table: LabelTable, items: np.ndarray, columns: dict[str, Any]) -> Rows:
+    """With the items' ids, their answers, and the first input columns that tell them apart."""
+    frame = pd.DataFrame({"item": table.item_ids[items], **columns})
+    frame["answers"] = [_votes(table, item) for item in items]
+    if table.inputs is not None:
+        inputs = table.inputs.iloc[items]
+        frame = with_inputs(frame, inputs.loc[:, inputs.nunique() > 1].iloc[:, :MAX_INPUTS])
+    return by_column(dict(frame))
 
 
 def _votes(table: LabelTable, item: int) -> str:
-    votes = np.bincount(table.label[table.item == item])
-    order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
-    return ", ".join(f"{table.classes[k]} ({votes[k]})" for k in order)
+    votes = pd.Series(table.classes[np.sort(table.label[table.item == item])]).value_counts()
+    return ", ".join(f"{name} ({count})" for name, count in votes.items())
 
 
 def least_certain(table: LabelTable, result: Aggregation) -> Rows:
     items = np.argsort(result.confidence, kind="stable")[:MAX_ROWS]
-    rows = [
-        [table.item_ids[i], result.labels[i], f"{result.confidence[i]:.0%}", _votes(table, i)]
-        for i in items
-    ]
-    return _with_inputs(table, items, ["item", "final label", "confidence", "answers"], rows)
+    confidence = [f"{sure:.0%}" for sure in result.confidence[items]]
+    return _about_items(
+        table, items, {"final label": result.labels[items], "confidence": confidence}
+    )
 
 
 def _likely_wrong(table: LabelTable, result: Aggregation) -> Rows:
     probability = result.probabilities[table.item, table.label]
     order = np.lexsort((table.worker, table.item, probability))[:MAX_ROWS]
     order = order[probability[order] < 1 - UNCERTAIN]
-    rows = [
-        [
-            table.item_ids[i],
-            table.worker_ids[j],
-            table.classes[k],
-            result.labels[i],
-            _votes(table, i),
-        ]
-        for i, j, k in zip(table.item[order], table.worker[order], table.label[order])
-    ]
-    header = ["item", "worker", "their answer", "final label", "all answers"]
-    return _with_inputs(table, table.item[order], header, rows)
+    columns = {
+        "worker": table.worker_ids[table.worker[order]],
+        "their answer": table.classes[table.label[order]],
+        "final label": result.labels[table.item[order]],
+    }
+    return _about_items(table, table.item[order], columns)
 
 
 def _groups(table: LabelTable, final: np.ndarray) -> Rows:
     rows = [
-        [", ".join(map(_short, table.worker_ids[group.workers])), f"{group.correlation:.2f}"]
+        [", ".join(map(str, table.worker_ids[group.workers])), f"{group.correlation:.2f}"]
         for group in agreement.correlated_groups(table, final)
     ]
     return Rows(["workers", "correlation of their errors"], rows)
@@ -187,14 +153,10 @@ def _groups(table: LabelTable, final: np.ndarray) -> Rows:
 
 def _job(status: dict[str, Any]) -> dict[str, Any]:
     """A job's money, certificate and audit."""
-    rows = [
-        [_short(row["worker"]), row["kind"], f"{row['answers']:,}", money(row["spent"])]
-        for row in status["workers"][:MAX_WORKERS]
-    ]
     audit = status["audit"]
     return {
         "money": money_line(status),
-        "spending": Rows(["worker", "kind", "answers", "spent"], rows),
+        "spending": spending_rows(status, MAX_WORKERS),
         "certificate": certificate_line(status),
         "audit": audit and wording.recalled(audit),
         "audit_tables": wording.tables(audit) if audit else [],
@@ -214,14 +176,12 @@ def write_quality_report(path: Path, source: Exports, result: Aggregation, aggre
             f"{counted(len(table), 'answer')} from {counted(len(workers), 'worker')} "
             f"on {counted(table.n_items, 'item')}"
         ),
-        accuracy=_accuracy_finding(table, result),
-        agreement=_agreement_finding(agreement.krippendorff_alpha(table)),
+        scores=score(table, result),
+        alpha=agreement.krippendorff_alpha(table),
         concerns=_concerns(result, workers, groups),
         warnings=without_folders(campaign.warnings + result.warnings, campaign),
         shares=_class_shares(table, final),
-        quality_figure=quality_figure(workers),
-        workers=worker_rows(workers),
-        n_workers=len(workers),
+        workers=worker_section(table, workers),
         n_classes=table.n_classes,
         confusion=_confusion(table, final, workers),
         groups=groups,

@@ -15,16 +15,14 @@ import crowd_env
 from crowd_env.files import write_atomically
 from crowd_lab.reporting.figures import figure_bytes
 
-SUFFIXES = (".html", ".htm")
-
 
 def picture(figure: Figure) -> str:
     """A figure as the `src` of an image. An SVG in an `img` runs no script."""
     return "data:image/svg+xml;base64," + base64.b64encode(figure_bytes(figure, ".svg")).decode()
 
 
-def render(template: str, title: str, **values: Any) -> str:
-    """A page from a file in `templates`. Every value is escaped."""
+def write_page(path: Path, template: str, title: str, **values: Any) -> None:
+    """Write a page from a file in `templates`. Every value is escaped."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("crowd_lab.reporting"),
         autoescape=True,
@@ -35,9 +33,5 @@ def render(template: str, title: str, **values: Any) -> str:
     templates.filters["picture"] = picture
     page = templates.get_template(template)
     date = datetime.date.today().isoformat()
-    return page.render(title=title, date=date, version=crowd_env.__version__, **values)
-
-
-def write_page(path: Path, template: str, title: str, **values: Any) -> None:
-    """Render a page to `path`."""
-    write_atomically(path, render(template, title, **values))
+    version = crowd_env.__version__
+    write_atomically(path, page.render(title=title, date=date, version=version, **values))

@@ -5,7 +5,7 @@ import json
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich import box
 from rich.console import Console
@@ -19,6 +19,18 @@ PROGRESS_INTERVAL = 10  # seconds between lines of progress, where stderr is no 
 
 results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 notes = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+class Rows(NamedTuple):
+    """A table of text, for `print_table` or a page."""
+
+    header: list[str]
+    rows: list[list[str]]
+    title: str = ""
+
+
+def by_column(columns: Mapping[str, Iterable[object]], title: str = "") -> Rows:
+    return Rows(list(columns), [list(map(str, row)) for row in zip(*columns.values())], title)
 
 
 def stamped(result: Mapping[str, Any]) -> dict[str, Any]:

@@ -150,7 +150,7 @@ def systems() -> str:
             np.hypot(half[:, first], half[:, second]),
         ),
     ]:
-        _, low, high = np.moveaxis(found, 2, 0)
+        _, low, high = np.moveaxis(np.array(found), 2, 0)
         covered = ((low <= value) & (value <= high)).mean(axis=0)
         widths = (f"{own.mean():.3f}" for own in (high - low, 2 * plain))
         rows.append([name, f"{covered.mean():.1%}", f"{covered.min():.1%}", *widths])

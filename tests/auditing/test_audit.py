@@ -1,5 +1,7 @@
 """`crowd audit`, from the draw to the recalibrated labels."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -188,3 +190,23 @@ def test_mistakes_on_the_command_line(files, crowd, checked):
     assert "--seed has no effect" in crowd.refusal(*start, "--checked", "checked.csv", "--seed", 1)
     assert "holds checked answers" in crowd.refusal(*start, "--count", 5, "-o", "checked.csv")
     assert pd.read_csv("checked.csv").to_dict("list") == checked.to_dict("list")
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "items", "classes"),
+    [
+        ("spellings", "spellings.csv --gold gold.csv", 8, ["no", "yes"]),
+        ("sessions", "sessions1.jsonl sessions2.jsonl", 6, ["no", "yes"]),
+        ("downloads", "download1.jsonl download2.jsonl", 8, ["no", "yes"]),  # today they are 4
+    ],
+)
+def test_a_sample_of_release_898da53_opens_whole(
+    crowd, monkeypatch, name, arguments, items, classes
+):
+    monkeypatch.chdir(Path(__file__).with_name("898da53"))
+    command = "audit", *arguments.split(), "--checked", f"{name}-sample.csv"
+    found = crowd.json(*command)
+    assert (found["checked"], found["items"], found["classes"]) == (5, items, classes)
+    assert ("earlier release" in str(found["warnings"])) == (name == "downloads")
+    worker = {"sessions": "ann"}.get(name, "u")
+    assert "drawn from other labels" in crowd.refusal(*command, "--exclude-worker", worker)

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import shutil
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 from crowd_env import InputError, load_dataset
-from crowd_env.labels.datasets import catalogue
+from crowd_env.labels.datasets import catalogue, conversions
 
 LABELS = "item,worker,label\n1,a,x\n1,a,x\n2,b,y\n10,a,y\n"
 TRUTH = "item,truth\n10,z\n1,x\n"
@@ -43,10 +44,12 @@ def server(tmp_path, monkeypatch):
         server.folder, server.faults = folder, []
         monkeypatch.setattr(catalogue, "PAUSES", (0, 0))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        entry = catalogue.Entry("a set", "A study", sha256(LABELS.encode()), sha256(TRUTH.encode()))
-        monkeypatch.setitem(catalogue.CATALOGUE, "rte", entry)
+        sources = shutil.copytree(catalogue.SOURCES, tmp_path / "sources")
+        files = f"  {sha256(LABELS.encode())} label.csv\n  {sha256(TRUTH.encode())} truth.csv\n"
+        (sources / "rte.txt").write_text(f"# files\ndata a set\n{files}")
+        monkeypatch.setattr(catalogue, "SOURCES", sources)
+        monkeypatch.setitem(catalogue.CATALOGUE, "rte", catalogue.Entry("A study"))
         monkeypatch.setattr(catalogue, "HOST", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setattr(catalogue, "REPOSITORY", "data")
         monkeypatch.delenv("CROWD_DATA", raising=False)
         monkeypatch.setenv("CROWD_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -119,18 +122,16 @@ def test_an_unknown_set_gets_a_suggestion():
     ],
 )
 def test_the_catalogue(real_data, name, counts):
-    table, entry = load_dataset(name), catalogue.CATALOGUE[name]
+    table = load_dataset(name)
     scored = (table.truth >= 0).sum()
     assert (table.n_items, table.n_workers, len(table), table.n_classes, scored) == counts
-    assert sha256((real_data / name / "label.csv").read_bytes()) == entry.label_hash
-    assert sha256((real_data / name / "truth.csv").read_bytes()) == entry.truth_hash
 
 
-@pytest.mark.parametrize("name", ["face", "weather", "polarity", "adult", "labelme"])
-def test_the_hashes_of_the_other_sets(real_data, name):
-    entry = catalogue.CATALOGUE[name]
-    assert sha256((real_data / name / "label.csv").read_bytes()) == entry.label_hash
-    assert sha256((real_data / name / "truth.csv").read_bytes()) == entry.truth_hash
+@pytest.mark.parametrize("name", [n for n in catalogue.CATALOGUE if not hasattr(conversions, n)])
+def test_the_hashes_of_the_sets_that_need_no_conversion(real_data, name):
+    pinned = {path: digest for _, path, digest in catalogue.pinned_files(name)}
+    files = "label.csv", "truth.csv"
+    assert pinned == {file: sha256((real_data / name / file).read_bytes()) for file in files}
 
 
 def test_a_converted_set(server, tmp_path, monkeypatch):
@@ -207,10 +208,10 @@ def test_features_follow_the_items(save, tmp_path):
 @pytest.mark.parametrize(
     ("features", "message"),
     [
-        ("item,a\n1,0\n2,NaN\n10,0\n", r"Row 3 \(item '2'\), column 'a' is 'NaN'"),
-        ("item,a\n1,0\n2,\n10,0\n", r"Row 3 \(item '2'\), column 'a' is ''"),
-        ("item,a\n1,inf\n2,0\n10,0\n", "Row 2 .* is 'inf'"),
-        ("item,a,b\n1,0,0\n2,0,0\n10,0,loud\n", "Row 4 .* column 'b' is 'loud'"),
+        ("item,a\n1,0\n2,NaN\n10,0\n", "Row 3 has the feature 'NaN' under 'a'"),
+        ("item,a\n1,0\n2,\n10,0\n", "Row 3 has the feature '' under 'a'"),
+        ("item,a\n1,inf\n2,0\n10,0\n", "Row 2 has the feature 'inf'"),
+        ("item,a,b\n1,0,0\n2,0,0\n10,0,loud\n", "Row 4 has the feature 'loud' under 'b'"),
         ("item,a\n1,0\n10,0\n", "no row for item '2'"),
         ("item,a\n1,0\n1,0\n", "'1' is repeated"),
         ("item\n1\n2\n10\n", "no column beside 'item'"),

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowd_env import LabelTable, aggregate
-from crowd_env.labels.read import read_campaign
-from crowd_env.labels.readers.export import Choices
+from crowd_env.labels.read import Reading
 from crowd_lab.jobs.aggregate.agreement import correlated_groups, krippendorff_alpha
 from crowd_lab.jobs.exports import Exports
 from crowd_lab.jobs.quality import write_quality_report
@@ -73,7 +72,7 @@ def test_workers_who_copy_are_grouped_and_others_are_not(copied):
 
 
 def report_of(source, folder, **known):
-    campaign = read_campaign(source, Choices(), **known)
+    campaign = Reading().read(source, **known)
     result = aggregate(campaign.labelled())
     write_quality_report(folder / "report.html", Exports(campaign, (), None, None), result, "auto")
     return folder / "report.html", campaign.labelled(), result
@@ -102,7 +101,7 @@ def test_the_page(copied, save, tmp_path, browser):
     least_certain = tables["item", "final label", "confidence", "answers"]
     assert [row[0] for row in least_certain[:1]] == [str(result.confidence.argmin())]
     assert len(least_certain) == 10
-    likely_wrong = tables["item", "worker", "their answer", "final label", "all answers"]
+    likely_wrong = tables["item", "worker", "their answer", "final label", "answers"]
     assert all(row[2] != names[truth[int(row[0])]] == row[3] for row in likely_wrong)
     matrices = [rows for rows in page.tables if rows[0] == ["", *table.classes]]
     total = np.sum([[[int(n or 0) for n in row[1:]] for row in m[1:]] for m in matrices], axis=0)

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from crowd_env import InputError, load_dataset
 from crowd_env.labels.losses import read_loss
-from crowd_env.labels.read import read_campaign
-from crowd_env.labels.readers.export import Choices
+from crowd_env.labels.read import Reading
 from crowd_env.labels.spelling import class_key
 from crowd_env.labels.strays import set_aside
 
@@ -30,7 +29,8 @@ DISTINCT = ["1", "-1", ".1", "01", "10", "1 0", "<1", ">1", "C", "C++", "C#", "C
 def test_markup_hides_no_class_and_makes_none(word, layers):
     text = word.swapcase()
     for layer in layers:
-        text = layer.format(text) if word[0] not in "<>" or "<" not in layer else text
+        is_sign = (word[0] in "<>" and "<" in layer) or (layer == "({})" and word[0] in ".01")
+        text = text if is_sign else layer.format(text)
     assert [name for name in DISTINCT if class_key(name) == class_key(text)] == [word]
 
 
@@ -39,12 +39,17 @@ def test_signs_alone_stay_apart():
     assert len(set(map(class_key, signs))) == len(signs)
 
 
+def test_a_number_in_parentheses_may_be_negative_and_is_not_joined(read):
+    found = read(panel(["(1)", "**(1)**", "(1)."], ["1", "1.", "[1]"], ["(a)", "a", "A"]))
+    assert [row.split()[2] for row in found.said] == ["(1)"] * 3 + ["1"] * 3 + ["a"] * 3
+
+
 def test_a_class_is_named_by_its_plainest_spelling(read):
     frame = panel(["Yes.", "Yes.", "yes"], ["**No**", "No.", "No."], ["not_sure", "Not sure"] * 2)
     gold = pd.DataFrame({"item": [0], "truth": "YES"})
     table = read(frame, gold=gold).table
     assert (list(table.classes), list(table.gold)) == (["No", "not_sure", "yes"], [2, -1, -1])
-    assert read_campaign(frame, Choices()).joined["No"] == ["**No**", "No."]
+    assert Reading().read(frame).joined["No"] == ["**No**", "No."]
 
 
 def test_declared_classes(read):
@@ -52,7 +57,7 @@ def test_declared_classes(read):
     found = read(frame, classes=["a", "A", "b", "c"])
     assert found.said == ["0 u a", "0 v A", "0 w b", "1 u b"]
     assert found.dropped == {"empty": 1, "other_answer": 1}
-    again = read_campaign(found.table, Choices())
+    again = Reading().read(found.table)
     assert list(found.table.classes) == list(again.table.classes) == ["A", "a", "b", "c"]
     assert again.warnings == []
     assert (
@@ -64,10 +69,10 @@ def test_declared_classes(read):
 
 def test_every_row_is_accounted_for():
     frame = pd.concat([panel(["a", "B."], ["", "oops"]), panel(["oops"])])
-    campaign = read_campaign(frame, Choices(classes=["a", "b"]))
+    campaign = Reading(classes=["a", "b"]).read(frame)
     assert campaign.rows[["item", "worker", "label", "reason"]].to_numpy().tolist() == [
         [0, "u", "a", ""],
-        [0, "v", "b", ""],
+        [0, "v", "B.", ""],
         [1, "u", "", "empty"],
         [1, "v", "oops", "other_answer"],
         [0, "u", "oops", "other_answer"],
@@ -83,7 +88,7 @@ def test_confidence_follows_its_answer(read, save):
         load_dataset(save("label.csv", text.replace("0,", "0.")).parent),
     ):
         np.testing.assert_equal(table.confidence, [0.5, np.nan, 1])
-    np.testing.assert_equal(read_campaign(table, Choices()).table.confidence, [0.5, np.nan, 1])
+    np.testing.assert_equal(Reading().read(table).table.confidence, [0.5, np.nan, 1])
     with pytest.raises(InputError, match="Row 4 has the confidence '7' under 'p'"):
         read(path, confidence_col="p")
     found = read(panel("ab", "ab").assign(confidence=[1, 2, 3, 5]))
@@ -93,7 +98,7 @@ def test_confidence_follows_its_answer(read, save):
 def test_items_with_a_prediction_and_no_answer():
     items = pd.DataFrame({"item": [*"0123"]})
     predictions = pd.DataFrame({"item": [2], "a": 0.25, "b": 0.75})
-    campaign = read_campaign(panel("ab"), Choices(), items=items, predictions=predictions)
+    campaign = Reading(predictions=predictions).read(panel("ab"), items=items)
     assert list(campaign.labelled().item_ids) == ["0"]
     assert list(campaign.labelled(unanswered=True).predictions[1]) == [0.25, 0.75]
 
@@ -166,7 +171,7 @@ def test_what_one_worker_alone_gives(read):
     assert "'1.37' each come from one worker alone ('w')" in found.warnings
     assert final_labels(found.table)[0] == ["a", "b", "a", "0.5", "1.37", "b"]
     assert "1.37" not in final_labels(found.table)[1][2]
-    again = read_campaign(found.table, Choices()).table
+    again = Reading().read(found.table).table
     assert list(again.stray) == list(found.table.stray) == [0, 1, 2, 0, 0]
     for real in (
         {"gold": pd.DataFrame({"item": [2], "truth": "1.37"})},

@@ -150,6 +150,10 @@ def test_a_workbook_for_each_worker_with_a_sheet_for_each_batch(read, tmp_path):
 def test_rows_are_numbered_where_nothing_names_the_items(read, save):
     said = [row[1:] for row in SAID]
     assert read(save("a.csv", "Pets\n\n" + GRID.to_csv(index=False)), wide="*").said == said
+    for end in ("```", "```\n"):
+        assert (
+            read(save("a.csv", f"```csv\n{GRID.to_csv(index=False)}{end}"), wide="*").said == said
+        )
     own = [save(f"{n}.csv", GRID[n].to_csv(header=["label"], index_label="text")) for n in GRID]
     assert read(own, worker_from_file=True).said == said
     save("v.csv", GRID["v"][::-1].to_csv(header=["label"], index_label="text"))

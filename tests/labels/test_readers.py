@@ -100,6 +100,7 @@ def test_argilla(read, save, tmp_path, record):
         found = read(path)
         assert (found.said, found.dropped) == (["r u cat", "r v dog"], {"discarded": 1})
         assert list(found.table.inputs["text"]) == ["a"]
+    assert read(frame.rename(columns=str.upper)).said == found.said
 
 
 def test_argilla_with_several_questions(read, save):

@@ -86,8 +86,8 @@ def test_a_predicted_class_that_no_worker_chose_is_added(folder):
     ("text", "message"),
     [
         ("item,cat\n1,1\n", "no column for the class 'dog'"),
-        ("item,cat,dog\n1,1,0\n2,-0.1,1.1\n", "Row 3 has '-0.1' for the class 'cat'"),
-        ("item,cat,dog\n1,1,\n", "Row 2 has '' for the class 'dog'"),
+        ("item,cat,dog\n1,1,0\n2,-0.1,1.1\n", "Row 3 has the probability '-0.1' under 'cat'"),
+        ("item,cat,dog\n1,1,\n", "Row 2 has the probability '' under 'dog'"),
         ("item,cat,dog\n1,0,0\n", "Row 2 gives every class a probability of 0"),
         ("item,cat,dog\n1,1,0\n1,0,1\n", "repeated, in rows 2 and 3"),
         ("item,cat,dog\nx,1,0\n", "None of its items"),

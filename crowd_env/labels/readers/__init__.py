@@ -1,8 +1,8 @@
 """One module per format.
 
-Each has `read(sheet, choices)`, which gives an `Export`. A platform's module adds `knows(name)`
-and `recognises(sheet)`, and may have `PREFIXES` and an `unpacked(sheet, choices)` that runs before
-the general rules.
+Each has `read(sheet, choices)`, which gives an `Export`. A platform's module adds `KNOWN`, the
+names of its columns, and `recognises(sheet)`. It may have `PREFIXES`, and an `unpacked(sheet,
+choices)` that runs before the general rules.
 """
 
 import functools
@@ -14,8 +14,9 @@ from types import ModuleType
 import pandas as pd
 
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import named, offered
+from crowd_env.labels.columns import ITEM, LABEL, WORKER, named, offered
 from crowd_env.labels.confidence import read_confidence
+from crowd_env.labels.nested import single_choice
 from crowd_env.labels.plausibility import refuse_structures
 from crowd_env.labels.readers import (
     appen,
@@ -77,12 +78,12 @@ def _export(
         if confidence is not None:
             sheet = sheet.drop(columns=confidence.name)
         export: Export = reader.read(sheet, choices)
-        refuse_structures(
-            export.rows["label"], export.columns.get("label", choices.wide or "A column")
-        )
+        rows, has_picks = export.rows, reader not in (long, toloka)
+        if has_picks or not choices.old_rules:
+            rows = _single_picks(rows, has_picks)
+        refuse_structures(rows["label"], export.columns.get("label", choices.wide or "A column"))
     notes += [*export.warnings, *rules.sheet_warnings(sheet, export, prefixes)]
     columns = {**export.columns, **({"worker": "its name"} if choices.worker_from_file else {})}
-    rows = export.rows
     if confidence is not None:
         rows, columns["confidence"] = rows.assign(confidence=confidence), str(confidence.name)
     if not choices.platform_gold:
@@ -90,6 +91,21 @@ def _export(
     warnings = [f"{name}: {note}" for note in notes]
     export = replace(export, rows=rows, columns=columns, source=name, warnings=warnings)
     return export if own_workers else replace(export, persons={})
+
+
+def _single_picks(rows: pd.DataFrame, has_picks: bool) -> pd.DataFrame:
+    """A list of one class is that class, and a row that lists several is left out. Unless the
+    format `has_picks`, lists that all have several are something else."""
+    label, several = single_choice(rows["label"])
+    if (is_list := several != "").any():
+        if not has_picks and label[~is_list].eq("").all():
+            return rows
+        reason = rows.get("reason", several)
+        rows = rows.assign(reason=reason.mask(reason == "", several))
+    if "gold" in rows:
+        gold, several = single_choice(rows["gold"])
+        rows = rows.assign(gold=gold.where(several == "", ""))
+    return rows.assign(label=label)
 
 
 def _recognised(source: Source, choices: Choices) -> dict[str, tuple[pd.DataFrame, ModuleType]]:
@@ -101,7 +117,8 @@ def _recognised(source: Source, choices: Choices) -> dict[str, tuple[pd.DataFram
 
     @functools.cache
     def knows(name: str) -> bool:
-        return choices.knows(name) or any(reader.knows(name) for reader in (*PLATFORMS, long))
+        usual = any(role.knows(name) for role in (choices, ITEM, WORKER, LABEL))
+        return usual or any(reader.KNOWN.fullmatch(name) for reader in PLATFORMS)
 
     def reader(sheet: pd.DataFrame) -> ModuleType:
         if sheet.columns.empty:

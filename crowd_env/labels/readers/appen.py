@@ -14,10 +14,7 @@ from crowd_env.labels.readers import export
 from crowd_env.labels.readers.export import Choices, Export, cells
 
 TRUE = ("true", "1")
-
-
-def knows(name: str) -> bool:
-    return name.lower() in ("_unit_id", "_worker_id", "_tainted", "_golden", "_trust")
+KNOWN = re.compile(r"(?i)_(unit_id|worker_id|tainted|golden|trust)")
 
 
 def recognises(sheet: pd.DataFrame) -> bool:
@@ -36,7 +33,6 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     tainted = cells(own, "_tainted").isin(TRUE)
     reason = export.joined(sheet[label], "\n").map({True: SEVERAL, False: ""})
     rows = {
-        "label": sheet[label],
         "answer": cells(own, "_id"),
         "reason": reason.mask(tainted, "tainted"),
         "version": tainted.astype("str"),

@@ -14,32 +14,31 @@ from typing import Any
 import pandas as pd
 
 from crowd_env.errors import InputError
-from crowd_env.labels.nested import cell_text, parsed, single_choice
+from crowd_env.labels.nested import cell_text, parsed
 from crowd_env.labels.readers import export
-from crowd_env.labels.readers.export import Choices, Export, cells, prefixed
+from crowd_env.labels.readers.export import NO_ROW, Choices, Export, cells, prefixed
 from crowd_env.labels.readers.rules import Prefixes
 from crowd_env.labels.records import Record
 
 PREFIXES = Prefixes("fields.", "responses.")
 OWN = re.compile(
-    r"id|external_id|_server_id|status|inserted_at|updated_at|metadata|vectors|suggestions|"
+    r"(?i)id|external_id|_server_id|status|inserted_at|updated_at|metadata|vectors|suggestions|"
     r"fields|responses|.+\.responses(\.\w+)?|.+[.-]suggestion([.-]\w+)?"
 )
-NO_ROW = "no response"
 EXPORT = "Export them with dataset.records.to_datasets().to_parquet(path)"
+KNOWN = re.compile(r"(?i)fields|responses|.*(\.responses(\.users)?|-suggestion)")
 
 
-def knows(name: str) -> bool:
-    return name in ("fields", "responses") or name.endswith(
-        (".responses", ".responses.users", "-suggestion")
-    )
+def _own_case(name: str) -> str:
+    """What Argilla names is in lower case, whatever a spreadsheet made of it."""
+    own = re.search(r"(?i)(\.responses|[.-]suggestion).*|^\w+$", name)
+    return name[: own.start()] + own[0].lower() if own and OWN.fullmatch(name) else name
 
 
 def recognises(sheet: pd.DataFrame) -> bool:
-    return (
-        {"fields", "responses"} <= set(sheet)
-        or any(name.endswith(".responses.users") for name in sheet)
-        or any(f"{name}-suggestion" in sheet for name in sheet)
+    names = set(map(_own_case, sheet.columns))
+    return {"fields", "responses"} <= names or any(
+        name.endswith(".responses.users") or f"{name}-suggestion" in names for name in names
     )
 
 
@@ -89,8 +88,12 @@ def _rows(place: int, record: dict[str, str]) -> list[dict[str, str]]:
 
 
 def unpacked(sheet: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, Choices]:
+    if choices.old_rules:  # which lost a record whose lists NumPy had printed
+        sheet = sheet[
+            [not re.search(r"'\s+'", "".join(n)) for n in sheet.filter(like=".users").values]
+        ]
     rows = []
-    for place, record in zip(sheet.index, sheet.to_dict("records")):
+    for place, record in zip(sheet.index, sheet.rename(columns=_own_case).to_dict("records")):
         try:
             rows += _rows(place, record)
         except (AttributeError, KeyError, TypeError) as error:
@@ -105,11 +108,9 @@ def unpacked(sheet: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, Choic
 def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     questions = list(prefixed(sheet.columns, "responses."))
     column = export.question(sheet, questions, choices.label_col, "responses.")
-    label, several = single_choice(sheet[column])
     status = export.review(cells(sheet, "status"))["reason"]
     rows = {
-        "label": label,
-        "reason": status.mask(status == "", several),
+        "reason": status,
         "answer": sheet["id"],  # a user has one response to a record, which begins as a draft
         "version": status.ne("draft").astype("str"),
     }
@@ -129,7 +130,5 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
         "The responses have no status, as after to_json, so drafts and discarded ones count too. "
         f"{EXPORT}, which keeps it."
     )
-    unknown = (cells(sheet, "status").eq("") & label.ne("")).any()
-    return replace(
-        found, rows=found.rows[found.rows["reason"] != NO_ROW], warnings=[note] * int(unknown)
-    )
+    unknown = (cells(sheet, "status").eq("") & sheet[column].ne("")).any()
+    return replace(found, warnings=[note] * int(unknown))

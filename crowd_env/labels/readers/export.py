@@ -14,6 +14,7 @@ from crowd_env.labels.patterns import globbed, slots
 from crowd_env.labels.sheet import as_ids
 
 ACCEPTED = ("", "submitted", "approved", "accepted")
+NO_ROW = "no answer"  # the reason of a row that stands for a task which nobody has done
 FILE_NAME = "_file_name"  # the column of a worker who is named after the file
 ANONYMOUS = "pool"  # the worker of votes that name none
 
@@ -31,6 +32,8 @@ class Choices:
     classes: Sequence[str] | None = None
     confidence_col: str | None = None
     counts: str | None = None
+    old_rules: bool = field(default=False, kw_only=True)
+    """Those of release 898da53, by which its audit samples are checked. No user chooses them."""
 
     def __post_init__(self) -> None:
         flag("worker_from_file", self.worker_from_file)
@@ -184,7 +187,7 @@ def platform_export(
 ) -> Export:
     """The export of a sheet whose `inputs` columns hold what was uploaded, under those names.
 
-    `apart` is text that tells tasks apart, where their ids may coincide.
+    `rows` has further columns of `Export.rows`. `apart` tells tasks apart whose ids may coincide.
     """
     if choices.worker_col is not None:
         worker = chosen(sheet.columns, choices.worker_col, "--worker-col")
@@ -209,9 +212,10 @@ def platform_export(
         raise InputError(f"This {platform} file has no input columns. Give --item-col.")
     ids = item_ids(sheet[own]) if own else sheet[task] if task else fingerprints(uploaded)
     codes, _, first = distinct(ids if own or apart is None else ids + apart)
+    answers = pd.DataFrame({"task": codes, "worker": sheet[worker], "label": sheet[label], **rows})
     return Export(
         platform,
-        pd.DataFrame({"task": codes, "worker": sheet[worker], **rows}),
+        answers[answers["reason"] != NO_ROW] if "reason" in rows else answers,
         uploaded.iloc[first].set_axis(pd.Index(as_ids(ids.iloc[first]))),
         own_ids=bool(own),
         columns={"item": " + ".join(own or kept or [str(task)]), "worker": worker, "label": label},

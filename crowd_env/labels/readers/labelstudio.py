@@ -7,8 +7,9 @@ import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import ASSIGNEE, chosen, named, only
-from crowd_env.labels.nested import cell_text, choice_text, single_choice
-from crowd_env.labels.readers.export import Choices, Export, fingerprints, platform_export, prefixed
+from crowd_env.labels.nested import cell_text, choice_text
+from crowd_env.labels.readers import export
+from crowd_env.labels.readers.export import NO_ROW, Choices, Export, prefixed
 from crowd_env.labels.readers.rules import Prefixes
 from crowd_env.labels.records import Record
 
@@ -16,7 +17,6 @@ PREFIXES = Prefixes("data.", "result.")
 KINDS = {"choices": "choices", "taxonomy": "taxonomy", "rating": "rating", "pairwise": "selected"}
 """The types of result that are classes, each with the key of its value."""
 FIELDS = ["id", "completed_by", "answer", "version", "reason", "ground_truth", "other results"]
-NO_ROW = "no annotation"
 
 
 def recognises(tasks: pd.DataFrame) -> bool:
@@ -105,22 +105,21 @@ def _question(sheet: pd.DataFrame, choice: str | None) -> str:
 
 def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     column = _question(sheet, choices.label_col)
-    label, several = single_choice(sheet[column])
-    reason = sheet["reason"].mask(sheet["reason"] == "", several)
-    gold = label.where((sheet["ground_truth"] != "") & (reason == ""), "")
+    gold = sheet[column].where((sheet["ground_truth"] != "") & (sheet["reason"] == ""), "")
     inputs = prefixed(sheet.columns, "data.")
-    found = platform_export(
+    found = export.platform_export(
         "Label Studio",
         sheet,
         choices,
-        {"label": label, "reason": reason, "gold": gold, **sheet[["answer", "version"]]},
+        {"gold": gold, **sheet[["reason", "answer", "version"]]},
         inputs=inputs,
         task="id",
         worker="completed_by",
-        label=column.removeprefix("result."),
-        apart=fingerprints(sheet[["id", *inputs]]),  # each installation counts its ids from 1
+        label=column,
+        apart=export.fingerprints(sheet[["id", *inputs]]),  # each installation counts from 1
     )
     # The CSV export names an annotator by this address.
     emails = dict(zip(sheet.get("completed_by.email", ()), sheet["completed_by"]))
     persons = {email: person for email, person in emails.items() if email}
-    return replace(found, rows=found.rows[found.rows["reason"] != NO_ROW], persons=persons)
+    columns = {**found.columns, "label": column.removeprefix("result.")}
+    return replace(found, columns=columns, persons=persons)

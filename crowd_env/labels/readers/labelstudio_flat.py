@@ -3,31 +3,20 @@
 Inputs and questions lie side by side, with nothing to mark which is which.
 """
 
+import re
 from dataclasses import replace
 
 import pandas as pd
 
 from crowd_env.labels.columns import ITEM, chosen, name_key, named, offered
-from crowd_env.labels.nested import canonical, choice_text, parsed, single_choice
+from crowd_env.labels.nested import canonical, choice_text, parsed
 from crowd_env.labels.readers import export, labelstudio
 from crowd_env.labels.readers.export import FILE_NAME, Choices, Export, cells
 
-OWN = {
-    "id",
-    "annotator",
-    "annotationid",
-    "createdat",
-    "updatedat",
-    "leadtime",
-    "agreement",
-    "history",
-}
+OWN = re.compile("id|annotator|annotationid|createdat|updatedat|leadtime|agreement|history")
 TEMPLATE_QUESTIONS = ("choice", "label", "rating")
 RESULT = r'\[?\{"(?:choices|taxonomy|rating|selected)":'
-
-
-def knows(name: str) -> bool:
-    return name_key(name) in ("annotationid", "leadtime")
+KNOWN = re.compile(r"(?i)annotation[ _-]?id|lead[ _-]?time")
 
 
 def _own_ids(columns: pd.Index) -> list[str]:
@@ -71,26 +60,26 @@ def _questions(sheet: pd.DataFrame, others: list[str], task: str) -> list[str]:
 
 def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     task, worker = (chosen(sheet.columns, name, "--item-col") for name in ("id", "annotator"))
-    others = [name for name in sheet if name_key(name) not in OWN and name != FILE_NAME]
+    others = [name for name in sheet if not OWN.fullmatch(name_key(name)) and name != FILE_NAME]
     fixed = export.steady(sheet[others], sheet[task])
     ours = "item" in others and sheet["item"].ne("").all()  # our upload has a task for each label
     asked = _questions(sheet, [name for name in others if name != "item"], "item" if ours else task)
     usual = [name for name in asked if name.lower() in TEMPLATE_QUESTIONS]
     column = export.question(sheet, usual or asked, choices.label_col, "")
     unread = [name for name in asked if name != column] if choices.label_col is None else []
-    label, reason = single_choice(sheet[column].map({t: _cell(t) for t in sheet[column].unique()}))
+    label = sheet[column].map({text: _cell(text) for text in sheet[column].unique()}).astype("str")
     inputs = [n for n in fixed if n != column and not sheet[n].str.match(RESULT).any()]
     ids = [n for n in _own_ids(pd.Index(inputs)) if export.identifies(sheet[inputs], sheet[n])]
     if not choices.items and len(ids) == 1 and not named(inputs, "item"):
         choices = replace(choices, item_col=ids[0])
-    if "separator" in sheet.attrs:  # where a list is text like any other
+    if "separator" in sheet.attrs and not choices.old_rules:  # where a list is text like any other
         sheet = sheet.assign(**{name: canonical(sheet[name]) for name in inputs})
     rows = {"answer": cells(sheet, "annotation_id"), "version": cells(sheet, "updated_at")}
     found = export.platform_export(
         "Label Studio",
         sheet,
         choices,
-        {"label": label, "reason": reason, **rows},
+        {"label": label, **rows},
         inputs={name: name for name in inputs},
         task=task,
         worker=worker,

@@ -3,19 +3,14 @@
 import pandas as pd
 
 from crowd_env.errors import InputError
-from crowd_env.labels.columns import ITEM, LABEL, QUESTION, WORKER, listing, named, offered
+from crowd_env.labels.columns import LABEL, QUESTION, WORKER, listing, named, offered
 from crowd_env.labels.delimited import TRUNCATED
 from crowd_env.labels.header import TOP_ROWS
 from crowd_env.labels.items import ROW_NUMBER, item_columns, item_ids, own_id_column
-from crowd_env.labels.nested import single_choice
 from crowd_env.labels.readers.export import FILE_NAME, Choices, Export, distinct, steady
 from crowd_env.labels.spelling import all_numbers, class_key
 
 PLATFORM = "long table"
-
-
-def knows(name: str) -> bool:
-    return ITEM.knows(name) or WORKER.knows(name) or LABEL.knows(name)
 
 
 def read(sheet: pd.DataFrame, choices: Choices) -> Export:
@@ -52,16 +47,11 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     others = sheet.drop(columns=[worker, label, *(items if len(items) == 1 else [])])
     inputs = steady(others, item)
     rows = pd.DataFrame({"task": codes, "worker": sheet[worker], "label": sheet[label]}, copy=False)
-    picked, reason = single_choice(sheet[label])
-    rows["label"] = picked
-    if (several := reason.ne("")).any():
-        is_choice = picked[~several].ne("").any()  # lists that all have several are no classes
-        rows = rows.assign(reason=reason) if is_choice else rows.assign(label=sheet[label])
     notes = []
-    if elsewhere is None:
+    if elsewhere is None and not choices.old_rules:
         notes = _check_questions(sheet, others.columns.drop(inputs), rows, items, label)
-    else:
-        rows["reason"] = reason.mask(elsewhere, "other_question")
+    elif elsewhere is not None:
+        rows["reason"] = elsewhere.map({True: "other_question", False: ""})
         rows["label"] = rows["label"].mask(elsewhere, "")
     return Export(
         PLATFORM,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import name_key, named
-from crowd_env.labels.nested import SEVERAL, single_choice
+from crowd_env.labels.nested import SEVERAL
 from crowd_env.labels.patterns import ticked
 from crowd_env.labels.readers import export
 from crowd_env.labels.readers.export import Choices, Export, cells, prefixed
@@ -17,10 +17,7 @@ from crowd_env.labels.sheet import as_text
 
 PREFIXES = Prefixes("Input.", "Answer.")
 EMOJI = re.compile(r"&#(6[6-9]\d{3}|[7-9]\d{4}|[1-9]\d{5});")  # as an upload has to spell them
-
-
-def knows(name: str) -> bool:
-    return name_key(name).startswith(("input.", "answer.", "assignmentstatus"))
+KNOWN = re.compile(r"(?is)(input\.|answer\.|assignment[ _]?status).*")
 
 
 def recognises(sheet: pd.DataFrame) -> bool:
@@ -51,13 +48,12 @@ def unpacked(sheet: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, Choic
 def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     answers = list(prefixed(sheet.columns, "answer."))
     column = export.question(sheet, answers, choices.label_col, "Answer.")
-    label, listed = single_choice(sheet[column])
-    several = listed.ne("") | export.joined(label, "|")
+    several = export.joined(sheet[column], "|")
 
     # A reason in the Reject column is a rejection that has yet to be uploaded.
     status = cells(sheet, "AssignmentStatus")
     status = status.mask(cells(sheet, "Reject").ne("") & status.ne("approved"), "rejected")
-    rows = {"label": label, "answer": cells(sheet, "AssignmentId"), **export.review(status)}
+    rows = {"answer": cells(sheet, "AssignmentId"), **export.review(status)}
     rows["reason"] = rows["reason"].mask(several & rows["reason"].eq(""), SEVERAL)
     return export.platform_export(
         "MTurk",

@@ -14,17 +14,14 @@ import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import chosen, listing, named, offered
-from crowd_env.labels.nested import cell_text, parsed, single_choice
+from crowd_env.labels.nested import cell_text, parsed
 from crowd_env.labels.readers import export
 from crowd_env.labels.readers.export import Choices, Export, cells
 
 BINARY_VIEWS = r"classification|text|html|image|audio|ner|spans|pos|dep|compare|diff|"
 NOT_INPUTS = ("answer", "accept", "config", "options", "tokens", "flagged")
 REVIEW_FIELDS = ("versions", "sessions", "view_id")
-
-
-def knows(name: str) -> bool:
-    return name.lower() in ("_input_hash", "_task_hash", "_annotator_id", "_session_id")
+KNOWN = re.compile(r"(?i)_(input_hash|task_hash|annotator_id|session_id)")
 
 
 def recognises(sheet: pd.DataFrame) -> bool:
@@ -85,7 +82,6 @@ def _hash_column(sheet: pd.DataFrame, binary: bool) -> str:
 def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     column = _question(sheet, choices.label_col)
     binary = column.lower() == "answer"
-    label, several = single_choice(sheet[column])
     statuses = {"ignore": "ignored"} if binary else {"ignore": "ignored", "reject": "rejected"}
     status = cells(sheet, "answer").map(lambda answer: statuses.get(answer, "")).astype("str")
     workers = [n for name in ("_annotator_id", "_session_id") if (n := named(sheet.columns, name))]
@@ -100,10 +96,10 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     if not choices.items:  # the hashes are the same in every data set
         own = "item" in inputs and export.identifies(sheet[inputs], sheet["item"])
         choices = replace(choices, item_col="item" if own else task)
-    rows = {"label": label, "reason": status.mask(status == "", several)}
-    notes = []
-    if (settled := _reviews(sheet) & (rows["reason"] == "")).any() and choices.platform_gold:
-        rows["gold"] = label.where(settled, "")
+    rows, notes = {"reason": status}, []
+    settled = _reviews(sheet) & (status == "")
+    if settled.any() and choices.platform_gold and not choices.old_rules:
+        rows["gold"] = sheet[column].where(settled, "")
         notes.append(
             f"{settled.sum():,} records are from a review, whose verdict settles its item. To "
             "count each as one more vote, give --no-platform-gold."

@@ -11,17 +11,13 @@ import pandas as pd
 
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import chosen, name_key, named, offered
-from crowd_env.labels.nested import single_choice
 from crowd_env.labels.readers import export
 from crowd_env.labels.readers.export import FILE_NAME, Choices, Export, cells
 
 OWN = ("datapointid", "taskgroupid", "taskid", "tasktype", "taskquestion", "batchid")
 SLOT = re.compile(r"(?i)(annotator[ _]?)[\d*]+([ _].+)")
 REASON = "_reason"
-
-
-def knows(name: str) -> bool:
-    return name_key(name) in OWN[:2] or bool(SLOT.fullmatch(name))
+KNOWN = re.compile(r"(?i)(data[ _]?point|task[ _]?group)[ _]?id|annotator[ _]?[\d*]+[ _].+")
 
 
 def _pattern(sheet: pd.DataFrame, field: str) -> str | None:
@@ -61,7 +57,6 @@ def unpacked(sheet: pd.DataFrame, choices: Choices) -> tuple[pd.DataFrame, Choic
 
 def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     column = chosen(sheet.columns, str(choices.label_col), "--label-col")
-    label, several = single_choice(sheet[column].where(sheet[REASON] == "", ""))
     task = named(sheet.columns, "DataPoint_ID")
     inputs = [
         name
@@ -74,7 +69,7 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
         "Prolific",
         sheet,
         choices,
-        {"label": label, "reason": sheet[REASON].mask(sheet[REASON] == "", several)},
+        {"label": sheet[column].where(sheet[REASON] == "", ""), "reason": sheet[REASON]},
         inputs={name: name for name in inputs},
         task=task,
         worker=None,

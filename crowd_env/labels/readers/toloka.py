@@ -1,5 +1,7 @@
 """Toloka: the TSV file of a pool's assignments."""
 
+import re
+
 import pandas as pd
 
 from crowd_env.labels.columns import named
@@ -8,10 +10,7 @@ from crowd_env.labels.readers.export import Choices, Export, cells, prefixed
 from crowd_env.labels.readers.rules import Prefixes
 
 PREFIXES = Prefixes("INPUT:", "OUTPUT:")
-
-
-def knows(name: str) -> bool:
-    return name.lower().startswith(("input:", "output:", "golden:", "assignment:"))
+KNOWN = re.compile(r"(?is)(input|output|golden|assignment):.*")
 
 
 def recognises(sheet: pd.DataFrame) -> bool:
@@ -21,11 +20,8 @@ def recognises(sheet: pd.DataFrame) -> bool:
 def read(sheet: pd.DataFrame, choices: Choices) -> Export:
     outputs = prefixed(sheet.columns, "output:")
     label = export.question(sheet, list(outputs), choices.label_col, "OUTPUT:")
-    rows = {
-        "label": sheet[label],
-        "answer": cells(sheet, "ASSIGNMENT:assignment_id"),
-        **export.review(cells(sheet, "ASSIGNMENT:status")),
-    }
+    rows = export.review(cells(sheet, "ASSIGNMENT:status"))
+    rows["answer"] = cells(sheet, "ASSIGNMENT:assignment_id")
     if gold := named(sheet.columns, f"GOLDEN:{outputs.get(label)}"):
         rows["gold"] = sheet[gold]
     return export.platform_export(

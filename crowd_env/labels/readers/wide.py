@@ -10,7 +10,6 @@ from crowd_env.checks import MAX_COUNT, within_limit
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import ITEM, WORKER, listing, named, offered
 from crowd_env.labels.items import ROW_NUMBER, item_columns, item_ids, own_id_column
-from crowd_env.labels.nested import single_choice
 from crowd_env.labels.patterns import globbed, slot_names, slots
 from crowd_env.labels.readers.export import ANONYMOUS, Choices, Export, cells, distinct
 from crowd_env.labels.readers.rules import is_long, partner_flags
@@ -38,7 +37,7 @@ def read(sheet: pd.DataFrame, choices: Choices) -> Export:
             "'rater_*', in quotes, or several names with commas between them."
         )
     notes = []
-    if len(sheet) > 2 and sheet.iloc[-1, :1].str.fullmatch(SUM_ROW).any():
+    if len(sheet) > 2 and sheet.iloc[-1, :1].str.fullmatch(SUM_ROW).any() and not choices.old_rules:
         notes.append(f"Row {sheet.index[-1]} is taken for a sum of the others, and is not read.")
         sheet = sheet.iloc[:-1]
     if choices.counts:
@@ -78,9 +77,7 @@ def _answers(sheet: pd.DataFrame, columns: list[str], name: str) -> pd.DataFrame
         every = pd.Series(sheet[columns].to_numpy().ravel("F"), dtype="str")
     else:
         every = pd.concat([sheet[column] for column in columns], ignore_index=True)
-    label, several = single_choice(every)
-    rows = {name: pd.Index(columns, dtype="str").repeat(len(sheet)), "label": label}
-    rows |= {"reason": several} if several.ne("").any() else {}
+    rows = {name: pd.Index(columns, dtype="str").repeat(len(sheet)), "label": every}
     row = np.tile(np.arange(len(sheet)), len(columns))
     return pd.DataFrame({"row": row, **rows}, copy=False).set_axis(sheet.index[row])
 
@@ -149,7 +146,7 @@ def _unpaired(sheet: pd.DataFrame, choices: Choices, pattern: str) -> Export:
     rows["task"] = np.arange(len(columns), dtype=np.int32).repeat(len(sheet))
     rows["worker"] = sheet[worker].array[row]
     if (status := cells(sheet, "Status").map(UNREAL)).notna().any():
-        rows["reason"] = pd.Series(status.array[row], rows.index).fillna(rows.get("reason", ""))
+        rows["reason"] = pd.Series(status.array[row], rows.index).fillna("")
     items = slot_names(pattern, columns) if ".*" in pattern else columns
     return Export(
         "a row for each worker",

@@ -1,45 +1,40 @@
 """`crowd add`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from crowd_env.errors import InputError
+from crowd_lab.cli import labels
 from crowd_lab.cli.commands.status import show
 from crowd_lab.cli.options import Folder, Json
-from crowd_lab.jobs import options
 from crowd_lab.jobs.job.ledger import check_ledger, opened
 from crowd_lab.jobs.job.status import status
 from crowd_lab.reporting.terminal import notes, print_json
 
-if TYPE_CHECKING:
-    from crowd_lab.jobs.reading import Reading
 
-
-@options.reads_exports
+@labels.reads_labels
 def command(
-    reading: "Reading",
+    inputs: labels.Inputs,
     folder: Folder,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[FILE]...", help="Exports. One that was added before does no harm."
-        ),
+        typer.Argument(metavar="[FILE]...", help="Exports. Adding one again does no harm."),
     ] = None,
     budget: Annotated[float | None, typer.Option(help="The job's new budget, in all.")] = None,
-    currency: options.Currency = "",
+    currency: labels.Currency = "",
     as_json: Json = False,
 ) -> None:
     """Give a job answers, known answers, a new roster or a new budget."""
     from crowd_lab.jobs.job.api import add
     from crowd_lab.jobs.summary import counted, print_warnings
 
-    check_ledger(folder)
-    if not (files or reading.gold or reading.roster) and budget is None:
+    if not (files or inputs.reading.gold or inputs.reading.roster) and budget is None:
         raise InputError("There is nothing to add. Give exports, --gold, --roster or --budget.")
+    check_ledger(folder)
     with opened(folder, write=True) as ledger:
-        added, found = add(ledger, files, reading, budget), status(ledger)
+        added, found = add(ledger, files, inputs.reading, budget), status(ledger)
     if added.campaign:
         for alias, name in added.campaign.renamed.items():
             notes.print(f"{alias} is {name}.")

@@ -1,16 +1,14 @@
 """`crowd fit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from crowd_lab.cli import labels
+from crowd_lab.cli.labels import File, file
 from crowd_lab.cli.options import Json
-from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import notes, print_json
-
-if TYPE_CHECKING:
-    from crowd_lab.jobs.reading import Reading
 
 ENOUGH_ITEMS = 50  # on which answers can be compared
 
@@ -29,42 +27,26 @@ def _warnings(trusted: int, compared: int) -> list[str]:
     return []
 
 
-@options.reads_exports
+@labels.reads_labels
 def command(
-    reading: "Reading",
-    files: options.Files,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="Write the crowd: .json.")
-    ],
-    truth: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Right answers (item, truth) that inform the fit."),
-    ] = None,
+    inputs: labels.Inputs,
+    files: labels.Files,
+    output: Annotated[Path, labels.output("Write the crowd: .json.")],
+    truth: Annotated[File, file("Right answers (item, truth) that inform the fit.")] = None,
     n_people: Annotated[
         int | None,
-        typer.Option(
-            min=1,
-            metavar="N",
-            help="Simulate at most N people, drawn by their share of the labels.",
-        ),
+        typer.Option(min=1, metavar="N", help="Simulate at most N people, drawn by their labels."),
     ] = None,
-    force: options.Force = False,
+    force: labels.Force = False,
     as_json: Json = False,
 ) -> None:
     """Fit a crowd to your exports, for CrowdMarket-v0 to simulate at any size."""
     from crowd_env.aggregation.crowds import evidence, fit_crowd
     from crowd_env.models.annotators.storage import FORMAT
-    from crowd_lab.jobs.opening import open_labels
-    from crowd_lab.jobs.overwriting import protect
-    from crowd_lab.jobs.summary import counted, counts, print_reading, print_warnings
-    from crowd_lab.reporting.sheets import check_output
+    from crowd_lab.jobs.summary import counted, counts, print_warnings
 
-    check_output(output, [*files, truth, *reading.files], (".json",))
-    protect(output, "crowd", force=force)
-    campaign = open_labels(files, reading, truth).campaign
+    campaign = inputs.open(files, {"crowd": output}, force, truth=truth).campaign
     table = campaign.labelled()
-    print_reading(campaign)
-
     crowd = fit_crowd(table, n_people=n_people)
     crowd.save(output)
     trusted, compared = evidence(table)

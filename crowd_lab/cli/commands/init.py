@@ -5,30 +5,26 @@ from typing import Annotated
 
 import typer
 
+from crowd_lab.cli import labels
 from crowd_lab.cli.commands import status
+from crowd_lab.cli.labels import file, option
 from crowd_lab.cli.options import Folder, Json, Loss, Seed
-from crowd_lab.jobs import options
 
 
 def command(
     folder: Folder,
-    items: Annotated[
-        Path, typer.Option(metavar="FILE", help="A table: item, and what the workers are to see.")
-    ],
-    classes: Annotated[
-        list[str], typer.Option("--class", metavar="NAME", help="A class. Repeat it for each.")
-    ],
-    roster: options.Roster = None,
+    items: Annotated[Path, file("A table: item, and what the workers are to see.")],
+    classes: Annotated[list[str], option("NAME", "A class. Repeat it for each.", "--class")],
+    roster: labels.Roster = None,
     budget: Annotated[
         float | None, typer.Option(help="The most to spend: money, or with no prices labels.")
     ] = None,
-    price: options.Price = None,
-    gold: options.Gold = None,
-    predictions: options.Predictions = None,
+    price: labels.Price = None,
+    gold: labels.Gold = None,
+    predictions: labels.Predictions = None,
     loss: Loss = None,
     max_error: Annotated[
-        float | None,
-        typer.Option(metavar="E", help="Certify that at most this share differs from the expert."),
+        float | None, option("E", "Certify that at most this share differs from the expert.")
     ] = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -37,7 +33,6 @@ def command(
     from crowd_lab.jobs.job.api import create
     from crowd_lab.jobs.summary import print_warnings
 
-    given = {"roster": roster, "gold": gold, "predictions": predictions, "loss": loss or "accuracy"}
-    amounts = {"budget": budget, "price": price, "max_error": max_error, "seed": seed}
-    print_warnings(create(folder, items, classes, {**given, **amounts}))
+    given = roster, budget, price, gold, predictions, loss or "accuracy", max_error, seed
+    print_warnings(create(folder, items, classes, *given))
     status.command(folder, as_json=as_json)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowd_env.errors import InputError, unknown
+from crowd_lab.cli import labels
+from crowd_lab.cli.labels import File, file, option
 from crowd_lab.cli.options import Json, Loss
-from crowd_lab.jobs import options
 from crowd_lab.jobs.job.ledger import opened
 from crowd_lab.reporting.terminal import notes, print_json
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
     from crowd_lab.jobs.next.batch import Batch
     from crowd_lab.jobs.next.uploads import Upload
-    from crowd_lab.jobs.reading import Reading
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class _Delivery:
 
     upload: "Upload | None"
     output: Path | None
-    inputs: list[Path | None]
+    inputs: list[Path]
     force: bool
     as_json: bool
     currency: str
@@ -95,46 +95,36 @@ def _ask(
         deliver.write(replace(batch, table=table), with_inputs(batch.to_frame(), inputs), [])
 
 
-@options.reads_exports
+@labels.reads_labels
 def command(
-    reading: "Reading",
+    inputs: labels.Inputs,
     files: Annotated[
         list[Path] | None,
         typer.Argument(metavar="[FILE]...", help="A job's folder, or the exports so far, if any."),
     ] = None,
-    count: Annotated[int | None, typer.Option(metavar="N", help="How many labels to buy.")] = None,
+    count: Annotated[int | None, option("N", "How many labels to buy.")] = None,
     budget: Annotated[
         float | None, typer.Option(help="What to spend, at --price or the roster's prices.")
     ] = None,
-    price: options.Price = None,
-    currency: options.Currency = "",
-    items: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The items to choose from: a table with an item column."),
-    ] = None,
+    price: labels.Price = None,
+    currency: labels.Currency = "",
+    items: Annotated[File, file("The items to choose from: a table with an item column.")] = None,
     pending: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="FILE", help="An earlier batch that has yet to come back. Repeatable."
-        ),
+        list[Path] | None, option("FILE", "An earlier batch that has yet to come back. Repeatable.")
     ] = None,
     max_per_item: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="The most labels an item may have, paid for or pending."),
+        int | None, option("N", "The most labels an item may have, paid for or pending.")
     ] = None,
     layout: Annotated[
-        str,
-        typer.Option("--format", metavar="F", help="csv, or to upload: mturk, labelstudio."),
+        str, option("F", "csv, or to upload: mturk, labelstudio.", "--format")
     ] = "csv",
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the batch here.")
-    ] = None,
+    output: Annotated[File, labels.output("Write the batch here.")] = None,
     loss: Loss = None,
     cancel: Annotated[
         bool,
         typer.Option("--cancel", help="Give up a job's pending requests, and free their money."),
     ] = False,
-    force: options.Force = False,
+    force: labels.Force = False,
     as_json: Json = False,
 ) -> None:
     """Choose the labels to buy next, and with --roster who is to give them."""
@@ -147,10 +137,10 @@ def command(
 
     if layout != "csv" and layout not in UPLOADS:
         raise unknown("format", layout, ["csv", *UPLOADS])
-    inputs = [*(files or []), *(pending or []), items, Path(loss) if loss else None, *reading.files]
+    reading = inputs.reading
     upload = UPLOADS.get(layout)
-    check_output(output, inputs, (upload.suffix,) if upload else FORMATS)
-    deliver = _Delivery(upload, output, inputs, force, as_json, currency)
+    check_output(output, inputs.paths, (upload.suffix,) if upload else FORMATS)
+    deliver = _Delivery(upload, output, inputs.paths, force, as_json, currency)
     folder = job_among(files, reading, items=items, pending=pending or None, price=price, loss=loss)
     if cancel and (not folder or (count, budget, output) != (None, None, None)):
         raise InputError("--cancel gives up a job's pending requests. Give it the job alone.")

@@ -1,16 +1,11 @@
 """`crowd plan`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import typer
-
+from crowd_lab.cli import labels
+from crowd_lab.cli.labels import File, file, option
 from crowd_lab.cli.options import Json, Loss, Seed
-from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import print_json, print_table, progress, results
-
-if TYPE_CHECKING:
-    from crowd_lab.jobs.reading import Reading
 
 
 def _show(found: dict[str, Any], currency: str, with_loss: bool) -> None:
@@ -55,44 +50,37 @@ def _show(found: dict[str, Any], currency: str, with_loss: bool) -> None:
     )
 
 
-@options.reads_exports
+@labels.reads_labels
 def command(
-    reading: "Reading",
-    files: options.Files,
+    inputs: labels.Inputs,
+    files: labels.Files,
     n_items: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="The items of the whole job. A job knows its own."),
+        int | None, option("N", "The items of the whole job. A job knows its own.")
     ] = None,
-    truth: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Right answers (item, truth) for random pilot items."),
-    ] = None,
+    truth: Annotated[File, file("Right answers (item, truth) for random pilot items.")] = None,
     budget: Annotated[
-        list[float] | None,
-        typer.Option(metavar="B", help="Money, or with no prices labels. Repeatable."),
+        list[float] | None, option("B", "Money, or with no prices labels. Repeatable.")
     ] = None,
     target: Annotated[
-        float | None, typer.Option(metavar="A", help="Find the budget for this accuracy, as 0.9.")
+        float | None, option("A", "Find the budget for this accuracy, as 0.9.")
     ] = None,
-    price: options.Price = None,
-    currency: options.Currency = "",
+    price: labels.Price = None,
+    currency: labels.Currency = "",
     loss: Loss = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Forecast from a pilot how accurate the whole job will be, and what it will cost."""
-    from crowd_lab.jobs.opening import open_labels
     from crowd_lab.jobs.plan.budgets import plan_job
-    from crowd_lab.jobs.summary import counts, print_reading, print_warnings
+    from crowd_lab.jobs.summary import counts, print_warnings
 
-    source = open_labels(files, reading, truth, loss=loss)
-    campaign, pilot = source.campaign, source.pilot()
-    print_reading(campaign)
+    source = inputs.open(files, {}, False, truth=truth, loss=loss)
     with progress("Simulating", 1) as advance:
         found = plan_job(source, n_items, budget or [], target, price, seed, advance)
     if as_json:
         print_warnings(found["warnings"])
-        print_json({**counts(pilot), **found, "warnings": campaign.warnings + found["warnings"]})
+        warnings = source.campaign.warnings + found["warnings"]
+        print_json({**counts(source.pilot()), **found, "warnings": warnings})
     else:
         _show(found, currency, not source.loss.is_accuracy)
         for warning in found["warnings"]:

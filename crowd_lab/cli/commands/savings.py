@@ -1,66 +1,44 @@
 """`crowd savings`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from crowd_env.aggregation import find_aggregator
+from crowd_lab.cli import labels
+from crowd_lab.cli.labels import File, option
 from crowd_lab.cli.options import Json, Seed
-from crowd_lab.jobs import options
 from crowd_lab.reporting.terminal import notes, print_json, print_table, progress, results
 
-if TYPE_CHECKING:
-    from crowd_lab.jobs.reading import Reading
 
-
-@options.reads_exports
+@labels.reads_labels
 def command(
-    reading: "Reading",
-    files: options.Files,
-    truth: options.Truth = None,
-    price: options.Price = None,
-    currency: options.Currency = "",
+    inputs: labels.Inputs,
+    files: labels.Files,
+    truth: labels.Truth = None,
+    price: labels.Price = None,
+    currency: labels.Currency = "",
     pick_workers: Annotated[
         bool, typer.Option("--pick-workers", help="Let policies choose who answers, too.")
     ] = False,
-    aggregator: options.Aggregator = "auto",
+    aggregator: labels.Aggregator = "auto",
     episodes: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Replays of each policy: 10, or 3 past 100,000 labels."),
+        int | None, option("N", "Replays of each policy: 10, or 3 past 100,000 labels.")
     ] = None,
     seed: Seed = 0,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write an HTML report.")
-    ] = None,
-    force: options.Force = False,
+    output: Annotated[File, labels.output("Write an HTML report.")] = None,
+    force: labels.Force = False,
     as_json: Json = False,
 ) -> None:
     """Replay your labels under smarter policies, and see what share of them you needed."""
-    from crowd_lab.jobs.opening import open_labels
-    from crowd_lab.jobs.overwriting import protect
     from crowd_lab.jobs.savings.replay import replay
     from crowd_lab.jobs.savings.report import caveats, needed_table, verdict, write_report
-    from crowd_lab.jobs.summary import counts, print_reading, print_warnings
-    from crowd_lab.reporting.html import SUFFIXES
-    from crowd_lab.reporting.sheets import check_output
+    from crowd_lab.jobs.summary import counts, print_warnings
 
-    find_aggregator(aggregator)
-    check_output(output, [*files, truth, *reading.files], SUFFIXES)
-    protect(output, "report", force=force)
-    source = open_labels(files, reading, truth)
+    source = inputs.open(files, {"report": output}, force, truth=truth)
     campaign, table = source.campaign, source.campaign.labelled()
-    print_reading(campaign)
+    price = source.price if price is None else price
     with progress("Replaying", 1) as advance:
-        found = replay(
-            table,
-            aggregator,
-            price=source.price if price is None else price,
-            pick_workers=pick_workers,
-            episodes=episodes,
-            seed=seed,
-            advance=advance,
-        )
+        found = replay(table, aggregator, price, pick_workers, episodes, seed, advance)
     print_warnings(found.result.warnings)
     warnings = campaign.warnings + found.result.warnings
     if output:

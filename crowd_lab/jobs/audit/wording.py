@@ -1,14 +1,10 @@
 """An audit's summary in words and tables, for the terminal and for a job's report."""
 
-from typing import Any, NamedTuple
+from typing import Any
+
+from crowd_lab.reporting.terminal import Rows, by_column
 
 MOST_DIFFERENCES = 20  # that are shown
-
-
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
 
 
 def _cell(found: dict[str, float | None], style: str = ".1%") -> str:
@@ -37,36 +33,37 @@ def recalled(summary: dict[str, Any]) -> str:
     )
 
 
-def _groups(summary: dict[str, Any]) -> Table:
-    last, groups = list(summary["shares"])[-1], summary["groups"]
-    header = [summary["by"], "checked", "accuracy"]
-    rows = [[name, f"{own['checked']:,}", _cell(own["accuracy"])] for name, own in groups.items()]
-    if "mean" in summary or len(summary["shares"]) == 2:
-        header.append("true mean" if "mean" in summary else f"true share of {last}")
-        for row, own in zip(rows, groups.values()):
-            row.append(_cell(own["mean"], "z.2f") if "mean" in own else _cell(own["shares"][last]))
-    return Table(f"By {summary['by']}", header, rows)
+def _groups(summary: dict[str, Any]) -> Rows:
+    last, groups = list(summary["shares"])[-1], summary["groups"].values()
+    columns = {
+        "checked": [f"{own['checked']:,}" for own in groups],
+        "accuracy": [_cell(own["accuracy"]) for own in groups],
+    }
+    if "mean" in summary:
+        columns["true mean"] = [_cell(own["mean"], "z.2f") for own in groups]
+    elif len(summary["shares"]) == 2:
+        columns[f"true share of {last}"] = [_cell(own["shares"][last]) for own in groups]
+    return by_column({"group": summary["groups"], **columns}, f"By {summary['by']}")
 
 
-def _differences(pairs: list[dict[str, Any]]) -> Table:
+def _differences(pairs: list[dict[str, Any]]) -> Rows:
     """The clearest first."""
     shown = sorted(pairs, key=lambda pair: min(-pair["low"], pair["high"]))[:MOST_DIFFERENCES]
     style = "+z.2f" if pairs[0]["of"] == "mean" else "+z.1%"
     rows = [[f"{pair['first']} less {pair['second']}", _cell(pair, style)] for pair in shown]
     title = f"The {len(shown)} clearest of {len(pairs):,} differences"
-    return Table(
-        title if len(shown) < len(pairs) else "Differences", ["pair", pairs[0]["of"]], rows
-    )
+    return Rows(["pair", pairs[0]["of"]], rows, title if len(shown) < len(pairs) else "Differences")
 
 
-def tables(summary: dict[str, Any]) -> list[Table]:
-    header = ["class", "true share", "share of final labels", "precision", "recall"]
-    rows = [
-        [name, _cell(share), f"{share['labelled']:.1%}"]
-        + [_cell(summary[key][name]) for key in ("precision", "recall")]
-        for name, share in summary["shares"].items()
-    ]
-    found = [Table("By class", header, rows)]
+def tables(summary: dict[str, Any]) -> list[Rows]:
+    shares = summary["shares"]
+    columns = {
+        "class": shares,
+        "true share": map(_cell, shares.values()),
+        "share of final labels": [f"{share['labelled']:.1%}" for share in shares.values()],
+        **{key: map(_cell, summary[key].values()) for key in ("precision", "recall")},
+    }
+    found = [by_column(columns, "By class")]
     if "groups" in summary:
         found.append(_groups(summary))
     if summary.get("differences"):

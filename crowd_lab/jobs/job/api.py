@@ -11,8 +11,7 @@ import pandas as pd
 from crowd_env import checks
 from crowd_env.errors import InputError
 from crowd_env.labels.campaign import Campaign
-from crowd_env.labels.read import Sources, as_list
-from crowd_env.labels.readers.export import Choices
+from crowd_env.labels.read import Reading, Sources, as_list
 from crowd_env.labels.sheet import Source
 from crowd_env.labels.wording import python_caller, warn
 from crowd_lab.jobs.aggregate.answers import with_inputs
@@ -23,9 +22,6 @@ from crowd_lab.jobs.job.contents import item_cells
 from crowd_lab.jobs.job.ledger import Ledger, check_ledger, created, opened
 from crowd_lab.jobs.job.source import JobLabels
 from crowd_lab.jobs.job.status import name_unknown, status, unknown_workers
-from crowd_lab.jobs.reading import Reading
-
-CALLER = 4  # the stack level of the user's call, above `python_caller`
 
 
 class Added(NamedTuple):
@@ -34,38 +30,48 @@ class Added(NamedTuple):
     warnings: list[str]
 
 
-def create(folder: Path, items: Source, classes: Any, given: Mapping[str, Any]) -> list[str]:
-    """`given` has the other arguments of `Job.create`. Returns warnings."""
+def create(
+    folder: Path,
+    items: Source,
+    classes: Any,
+    roster: Source | None,
+    budget: float | None,
+    price: float | None,
+    gold: Source | None,
+    predictions: Source | None,
+    loss: Any,
+    max_error: float | None,
+    seed: int,
+) -> list[str]:
+    """As `Job.create`. Returns warnings."""
     with created(folder) as ledger:
-        ledger["seed"] = checks.whole("--seed", given["seed"], 0)
-        if (price := given["price"]) is not None:
+        ledger["seed"] = checks.whole("--seed", seed, 0)
+        if price is not None:
             ledger["price"] = round(checks.number("--price", price, 1e-9, checks.MAX_COUNT), 9)
-        if (error := given["max_error"]) is not None:
-            ledger["max_error"] = checks.number(
-                "--max-error, a share such as 0.05,", error, 0, 1, "()"
-            )
+        if max_error is not None:
+            name = "--max-error, a share such as 0.05,"
+            ledger["max_error"] = checks.number(name, max_error, 0, 1, "()")
         setting_up.set_items(ledger, items)
-        setting_up.set_classes(ledger, classes, given["loss"])
-        if given["predictions"] is not None:
-            setting_up.set_predictions(ledger, given["predictions"])
-        reading = Reading(given["gold"], given["roster"], None, (), {})
-        added = add(ledger, None, reading, given["budget"])
-        if error is not None:
-            Certifier(Buyer(ledger, asking.job_loss(ledger))).check_budget()
+        setting_up.set_classes(ledger, classes, loss)
+        if predictions is not None:
+            setting_up.set_predictions(ledger, predictions)
+        added = add(ledger, None, Reading(gold=gold, roster=roster), budget)
+        if max_error is not None:
+            Certifier(Buyer(ledger)).check_budget()
     return added.warnings
 
 
 def add(ledger: Ledger, answers: Sources | None, reading: Reading, budget: float | None) -> Added:
     """Enter answers, and the roster and the gold of `reading`."""
     warnings, campaign, new = list[str](), None, 0
-    if reading.columns.get("classes") or reading.predictions is not None:
+    if reading.classes or reading.predictions is not None:
         raise InputError("A job's classes and predictions are given once, to crowd init.")
     if budget is not None:
         setting_up.set_budget(ledger, budget)
     if reading.roster is not None:
         warnings += setting_up.set_roster(ledger, reading.roster)
     if reading.gold is not None:
-        setting_up.set_gold(ledger, reading.gold, Choices(reading.columns.get("item_col")))
+        setting_up.set_gold(ledger, reading.gold, reading.items)
     if as_list(answers):
         campaign, new = telling.tell(ledger, as_list(answers), reading)
         warnings += campaign.warnings
@@ -115,9 +121,8 @@ class Job:
         label where the roster gives none. With `max_error`, the job ends with a certificate: with
         95% confidence, at most that share of its labels differ from the expert's.
         """
-        given = {"roster": roster, "gold": gold, "predictions": predictions, "loss": loss}
-        given |= {"budget": budget, "price": price, "max_error": max_error, "seed": seed}
-        warn(create(Path(folder), items, classes, given), CALLER)
+        given = roster, budget, price, gold, predictions, loss, max_error, seed
+        warn(create(Path(folder), items, classes, *given))
         return cls(folder)
 
     @python_caller()
@@ -159,10 +164,12 @@ class Job:
 
         `gold` joins the job's known answers. `roster` and `budget` replace the job's.
         """
-        reading = Reading(gold, roster, columns.pop("predictions", None), exclude_workers, columns)
+        reading = Reading.of(
+            columns, gold, roster, columns.pop("predictions", None), exclude_workers
+        )
         with opened(self.folder, write=True) as ledger:
             added = add(ledger, answers, reading, budget)
-        warn(added.warnings, CALLER)
+        warn(added.warnings)
 
     def cancel(self) -> int:
         """Give up the pending requests, free their money, and count them."""
@@ -183,18 +190,19 @@ class Job:
         notes = running.run(self.folder, workers, threads, checks.flag("progress", progress))
         found = self.status()
         if found["max_error"] is not None and not found["certified"]:
-            warn([f"The job is not certified yet. {' '.join(notes)}"], CALLER)
+            warn([f"The job is not certified yet. {' '.join(notes)}"])
         return found
 
     @python_caller()
     def labels(self, probabilities: bool = False) -> pd.DataFrame:
         """As `crowd_lab.aggregate`, with a row for every item. One with no label yet has NaN."""
         source = JobLabels(self.folder)
-        if not source.has_answers:
-            return source.typed(source.known_alone(), "item", "label")
+        if not source.status["labelled"]:
+            source.table = source.campaign.table.with_items(np.zeros(0, int))
         result = source.aggregate("auto")
-        warn(source.campaign.warnings + result.warnings, CALLER)
-        return source.typed(source.item_table(result.to_frame()), "item", "label")
+        warn(source.campaign.warnings + result.warnings)
+        frame = source.item_table(result.to_frame(checks.flag("probabilities", probabilities)))
+        return source.typed(frame, "item", "label")
 
     def status(self) -> dict[str, Any]:
         """The keys of `crowd status --json`."""

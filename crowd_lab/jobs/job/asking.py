@@ -7,7 +7,6 @@ from collections.abc import Collection
 import numpy as np
 
 from crowd_env import checks
-from crowd_env.core.loss import Loss, make_loss
 from crowd_env.core.money import MAX_MONEY
 from crowd_env.errors import InputError
 from crowd_lab.jobs.job.buying import Buyer
@@ -17,10 +16,6 @@ from crowd_lab.jobs.job.status import name_unknown, unknown_workers
 from crowd_lab.jobs.next.batch import Batch
 
 ROUNDS = 8  # in which a budget is spent, where no size is given
-
-
-def job_loss(ledger: Ledger) -> Loss:
-    return make_loss(ledger["loss"], ledger["classes"])
 
 
 def _usual_size(buyer: Buyer) -> float:
@@ -52,7 +47,7 @@ def ask(
     budget = budget if budget is None else checks.number("--budget", budget, 0, MAX_MONEY)
     if strangers := unknown_workers(ledger):
         raise InputError(name_unknown(strangers))
-    buyer = Buyer(ledger, job_loss(ledger), count, budget, max_per_item, only)
+    buyer = Buyer(ledger, count, budget, max_per_item, only)
     if ledger["max_error"] is None:
         batch = buyer.by_value(_usual_size(buyer) if count is None and budget is None else math.inf)
     else:

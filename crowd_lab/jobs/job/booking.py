@@ -5,12 +5,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from crowd_env.labels.campaign import OTHER_ANSWER
 from crowd_env.labels.nested import SEVERAL
 from crowd_lab.jobs.job.ledger import AMONG, Ledger
 from crowd_lab.jobs.job.status import fees
 
-OTHER = "other_answer"
-PAID = ("", OTHER, "empty", SEVERAL)  # the other reasons are for work that was skipped or rejected
+PAID = (
+    "",
+    OTHER_ANSWER,
+    "empty",
+    SEVERAL,
+)  # the other reasons are for work that was skipped or rejected
 
 
 class Answer(NamedTuple):
@@ -55,7 +60,9 @@ def book(ledger: Ledger, answers: Sequence[Answer]) -> int:
         if key in own:
             number, paid, old = own[key]
             answer = answer._replace(key=answer.key or key)
-            if answer == old or (answer.reason == OTHER and not old.reason):  # a failed retry
+            if answer == old or (
+                answer.reason == OTHER_ANSWER and not old.reason
+            ):  # a failed retry
                 continue
             price = paid if old.reason in PAID else price
             del own[key]

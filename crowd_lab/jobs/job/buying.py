@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crowd_env import checks
-from crowd_env.core.loss import Loss
 from crowd_env.core.roster import POOL, people
-from crowd_lab.jobs.job.contents import load, numbers, positions
+from crowd_lab.jobs.job.contents import job_loss, load, numbers, positions
 from crowd_lab.jobs.job.ledger import Ledger
 from crowd_lab.jobs.job.status import exact, fees, status
 from crowd_lab.jobs.next.batch import Batch
@@ -32,13 +31,12 @@ class Buyer:
     def __init__(
         self,
         ledger: Ledger,
-        loss: Loss,
         count: int | None = None,
         budget: float | None = None,
         max_per_item: int | None = None,
         only: Collection[str] | None = None,
     ) -> None:
-        self.ledger, self.loss, self.contents = ledger, loss, load(ledger)
+        self.ledger, self.loss, self.contents = ledger, job_loss(ledger), load(ledger)
         self.status, self.table = status(ledger), self.contents.table
         table, self.price = self.table, fees(ledger)[None]
         self.roster = table.roster or people(0)

@@ -14,7 +14,8 @@ import numpy as np
 from crowd_env.core.roster import EXPERT, MODEL, POOL
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import listing
-from crowd_lab.jobs.aggregate.final import aggregated, label_positions
+from crowd_lab.jobs.aggregate.final import label_positions
+from crowd_lab.jobs.exports import aggregated
 from crowd_lab.jobs.job.buying import Buyer
 from crowd_lab.jobs.job.certificate import (
     Certificate,
@@ -74,7 +75,7 @@ class Certifier:
         self.expert_price, self.dearest = np.sort(roster.price[experts])[[0, -1]]
         is_cheap = roster.price <= CROWD * self.expert_price
         self.crowd = buyer.can_ask & (roster.kind != EXPERT) & is_cheap
-        self.has_label = np.bincount(self.table.item, minlength=self.table.n_items) > 0
+        self.has_label = self.table.answer_counts() > 0
         if self.table.predictions is not None:
             self.has_label |= np.isfinite(self.table.predictions[:, 0])
 

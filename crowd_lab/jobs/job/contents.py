@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from crowd_env.core.loss import Loss, make_loss
 from crowd_env.core.roster import EXPERT, KINDS, POOL, Roster
 from crowd_env.labels.sheet import as_text
 from crowd_env.labels.table import LabelTable, index_ids
@@ -44,6 +45,10 @@ def numbers(ledger: Ledger, columns: Sequence[str], rows: str, kind: type = int)
 def positions(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Of workers' ids in the ledger. That of -1 is -1."""
     return pd.Index(among).get_indexer(keys)
+
+
+def job_loss(ledger: Ledger) -> Loss:
+    return make_loss(ledger["loss"], ledger["classes"])
 
 
 def item_names(ledger: Ledger) -> np.ndarray:

@@ -14,10 +14,11 @@ import pandas as pd
 from filelock import FileLock
 
 from crowd_env.errors import InputError, unknown
+from crowd_env.labels.campaign import OTHER_ANSWER
 from crowd_env.labels.sheet import as_ids
 from crowd_env.labels.spelling import match_classes
 from crowd_lab.jobs.job.asking import ask, cancel
-from crowd_lab.jobs.job.booking import OTHER, Answer, book
+from crowd_lab.jobs.job.booking import Answer, book
 from crowd_lab.jobs.job.certifying import note_progress
 from crowd_lab.jobs.job.ledger import AMONG, Ledger, connected
 from crowd_lab.jobs.job.status import status
@@ -131,7 +132,7 @@ class _Run:
             call.item, call.worker, label, confidence, f"request {call.request}", "", None
         )
         if label < 0:
-            answer = answer._replace(label=None, reason=OTHER, text=text)
+            answer = answer._replace(label=None, reason=OTHER_ANSWER, text=text)
         with self.ledger.transaction(write=True) as ledger:
             book(ledger, [answer])
         if sure is not None and not is_valid:

@@ -1,6 +1,7 @@
 """Entering what the requester knows: the items, classes, roster, gold and budget."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -93,9 +94,9 @@ def store_gold(ledger: Ledger, items: np.ndarray, labels: np.ndarray) -> int:
     return int(ledger.value("SELECT total_changes()") - changes)
 
 
-def set_gold(ledger: Ledger, source: Source, choices: Choices) -> None:
+def set_gold(ledger: Ledger, source: Source, item_cols: Sequence[str]) -> None:
     """Known answers join those that the job has, and overrule them."""
-    answers = read_answers(source, choices.items)
+    answers = read_answers(source, item_cols)
     labels = match_classes(answers, ledger["classes"])
     with reading(source):
         if (labels < 0).any():

@@ -16,16 +16,17 @@ from crowd_env.labels.campaign import Campaign
 from crowd_env.labels.items import read_answers
 from crowd_env.labels.known import with_answers
 from crowd_env.labels.sheet import Source, reading
+from crowd_env.labels.spelling import match_classes
 from crowd_env.labels.table import LabelTable
 from crowd_lab.jobs.aggregate.answers import with_inputs
 from crowd_lab.jobs.aggregate.final import label_positions
-from crowd_lab.jobs.audit.checked import Checked, claimed_labels, read_checked
+from crowd_lab.jobs.audit.checked import Checked, claimed_hashes, read_checked
 from crowd_lab.jobs.audit.findings import Audit, groups_of
 from crowd_lab.jobs.audit.sample import Fingerprint, draw_sample, fingerprint, gold_of
 from crowd_lab.jobs.exports import Exports, Findings
-from crowd_lab.jobs.job.asking import job_loss
+from crowd_lab.jobs.id_types import retyped
 from crowd_lab.jobs.job.certifying import note_progress, stored_certificate
-from crowd_lab.jobs.job.contents import item_cells, load, with_item_inputs
+from crowd_lab.jobs.job.contents import item_cells, job_loss, load, with_item_inputs
 from crowd_lab.jobs.job.ledger import Ledger, opened
 from crowd_lab.jobs.job.setting_up import store_gold
 from crowd_lab.jobs.job.status import name_unknown, status
@@ -33,6 +34,8 @@ from crowd_lab.jobs.job.status import name_unknown, status
 
 class JobLabels(Exports):
     """A job as it stands now. `items` may add columns, and `truth` scores."""
+
+    status: dict[str, Any]
 
     def __init__(
         self,
@@ -53,22 +56,14 @@ class JobLabels(Exports):
         if truth is not None:
             answers = read_answers(truth)
             with reading(truth):
-                scored = with_answers(table, "truth", answers)
-                if scored.n_classes > table.n_classes:
+                if (match_classes(answers, table.classes) < 0).any():
                     raise InputError("Some of its answers are not among the job's classes.")
-                table = scored
+                table = with_answers(table, "truth", answers)
         strangers = self.status["unknown_workers"]
         warnings = [name_unknown(strangers)] * bool(strangers)
         bought = np.bincount(contents.asked[0], minlength=table.n_items)
-        super().__init__(Campaign(table, bought, [], pd.DataFrame, warnings), (), items, loss)
-        self.lists_all, self.has_answers = True, bool(len(table)) or table.predictions is not None
-
-    def known_alone(self) -> pd.DataFrame:
-        """The items' table before there is anything to aggregate."""
-        table, gold = self.campaign.table, gold_of(self.campaign.table)
-        label = pd.Series(table.classes[gold]).where(gold >= 0)
-        columns = {"label": label, "confidence": np.where(gold >= 0, 1, np.nan), "votes": 0}
-        return with_inputs(pd.DataFrame({"item": table.item_ids, **columns}), table.inputs)
+        super().__init__(Campaign(table, bought, warnings=warnings), (), items, loss)
+        self.lists_all = True
 
     def pilot(self) -> LabelTable:
         """Without a truth, the job's known answers are one."""
@@ -96,27 +91,16 @@ class JobLabels(Exports):
         """A checker may have found a class that the job lacks."""
         table, gold = super().item_table(labels), gold_of(self.campaign.table)
         other = {item: truth for item, truth in self._checks.items() if gold[item] < 0}
-        table.loc[list(other), "label"], table.loc[list(other), "confidence"] = (
-            [*other.values()],
-            1.0,
-        )
+        table.loc[list(other), "label"] = list(other.values())
+        table.loc[list(other), "confidence"] = 1.0
         return table
 
     def typed(self, frame: pd.DataFrame, *roles: str) -> pd.DataFrame:
         with opened(self.folder) as ledger:
             values = {"item": item_cells(ledger)["item"], "label": ledger["class_values"]}
-            classes = ledger["classes"]
-        own = {
-            "item": dict(zip(self.campaign.table.item_ids, values["item"])),
-            "label": dict(zip(classes, values["label"])),
-        }
-        return frame.assign(
-            **{
-                role: [own[role].get(text, text) for text in frame[role]]
-                for role in roles
-                if role in own
-            }
-        )
+        for role in values.keys() & roles:
+            frame = retyped(frame, role, pd.Series(values[role], dtype=object))
+        return frame
 
     def _audited(
         self, ledger: Ledger, name: str
@@ -127,11 +111,7 @@ class JobLabels(Exports):
                 "This sample was not drawn from this job. Check one that crowd audit drew from it, "
                 "and keep its audit_id column. Other checked items can be added as --gold."
             )
-        whole, item = self.campaign.table, stored["item"]
-        inputs = None if whole.inputs is None else whole.inputs.iloc[item].reset_index(drop=True)
-        ids = whole.item_ids[item], whole.worker_ids, whole.classes
-        none = np.zeros(0, int)
-        table = LabelTable(none, none, none, *ids, gold=stored["gold"], inputs=inputs)
+        table = replace(self.campaign.table.with_items(stored["item"]), gold=stored["gold"])
         return table, Fingerprint(name, fingerprint(table).gold), stored
 
     def draw(self, count: int, seed: int, aggregator: str) -> pd.DataFrame:
@@ -163,7 +143,7 @@ class JobLabels(Exports):
         by: str | None,
     ) -> Findings:
         """The checks join the job's gold, and those that it has of this audit count too."""
-        name = claimed_labels(samples[0])
+        name = claimed_hashes(samples[0]).labels
         with opened(self.folder, write=True) as ledger:
             table, hashes, stored = self._audited(ledger, name)
             read, items = read_checked(table, hashes, samples, extra_classes), stored["item"]
@@ -184,7 +164,7 @@ class JobLabels(Exports):
             ledger["audit"] = summary = {"aggregator": used, **found.summary(groups)}
             note_progress(ledger)
 
-        votes = np.bincount(self.campaign.table.item, minlength=items[-1] + 1)[items]
+        votes = table.answer_counts()
         columns = {"label": table.classes[stored["label"]], "confidence": np.nan, "votes": votes}
         labels = found.corrected(pd.DataFrame({"item": table.item_ids, **columns}))
         return Findings(summary, found.warnings(), with_inputs(labels, table.inputs))

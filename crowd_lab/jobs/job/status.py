@@ -7,6 +7,9 @@ from typing import Any
 from crowd_env.labels.columns import listing
 from crowd_lab.jobs.job.ledger import Ledger
 from crowd_lab.jobs.prices import money
+from crowd_lab.reporting.terminal import Rows
+
+GUARANTEE = "With 95% confidence, at most {:g}% of the {:,} labels differ from the expert's."
 
 
 def exact(money: float) -> Decimal:
@@ -49,13 +52,6 @@ def name_unknown(workers: list[str]) -> str:
     return (
         f"The roster lacks {listing(workers, 6)}, who gave answers. No more is bought until it has "
         "each as a worker, or among a worker's aliases: give it to crowd add as --roster."
-    )
-
-
-def guarantee(max_error: float, n_items: int) -> str:
-    return (
-        f"With 95% confidence, at most {100 * max_error:g}% of the {n_items:,} labels differ from "
-        "the expert's."
     )
 
 
@@ -102,7 +98,7 @@ def status(ledger: Ledger) -> dict[str, Any]:
         "unknown_workers": unknown_workers(ledger),
         "max_error": max_error,
         "certified": certified,
-        "guarantee": guarantee(max_error, n_items) if certified else None,
+        "guarantee": GUARANTEE.format(100 * max_error, n_items) if certified else None,
         "certificate": certificate,
         "audit": ledger["audit"],
     }
@@ -119,6 +115,16 @@ def money_line(found: dict[str, Any], currency: str = "") -> str:
         return f"{line}."
     rest = f"{money(abs(left), currency)} {'over' if left < 0 else 'is left of'} the budget"
     return f"{line}. {'That is ' * (left < 0)}{rest} of {money(found['budget'], currency)}."
+
+
+def spending_rows(found: dict[str, Any], most: int, currency: str = "") -> Rows:
+    """A status's money by worker."""
+    rows = [
+        [row["worker"], row["kind"], f"{row['answers']:,}", money(row["spent"], currency)]
+        for row in found["workers"][:most]
+    ]
+    more = len(found["workers"]) - len(rows)
+    return Rows(["worker", "kind", "answers", "spent"], rows + [[f"{more:,} more"]] * bool(more))
 
 
 def certificate_line(found: dict[str, Any]) -> str | None:

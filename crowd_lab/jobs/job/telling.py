@@ -5,23 +5,23 @@ import hashlib
 import json
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowd_env.core.roster import KINDS, POOL
 from crowd_env.errors import InputError
-from crowd_env.labels.campaign import Campaign
+from crowd_env.labels.campaign import OTHER_ANSWER, Campaign
 from crowd_env.labels.columns import ITEM, LABEL, WORKER, listing
 from crowd_env.labels.plausibility import table_warnings
-from crowd_env.labels.read import Sources
+from crowd_env.labels.read import Reading, Sources
 from crowd_env.labels.sheet import as_text
 from crowd_env.labels.spelling import match_classes
-from crowd_lab.jobs.job.booking import OTHER, Answer, book, rebook
+from crowd_lab.jobs.job.booking import Answer, book, rebook
 from crowd_lab.jobs.job.contents import item_cells, item_names, numbers
 from crowd_lab.jobs.job.ledger import AMONG, Ledger
 from crowd_lab.jobs.job.setting_up import known_items, store_gold
-from crowd_lab.jobs.reading import Reading
 from crowd_lab.jobs.summary import counted
 
 ROLES = ITEM, WORKER, LABEL
@@ -36,13 +36,14 @@ def _read(ledger: Ledger, sources: Sources, reading: Reading) -> Campaign:
     ).fetchall()
     roster = pd.DataFrame(listed, columns=["worker", "kind", "aliases"]) if listed else None
     items = item_cells(ledger).apply(as_text).assign(item=item_names(ledger))
-    columns = {**reading.columns, "classes": ledger["classes"]}
-    own, campaign = Reading(None, roster, None, reading.exclude_workers, columns), None
+    own, campaign = replace(reading, gold=None, roster=roster, classes=ledger["classes"]), None
     # Our own batch comes back with the items' columns, which may have such names as `answer`.
     if any(role.knows(name) for role in ROLES for name in items.columns.drop("item")):
-        ours = {f"{role.name}_col": columns.get(f"{role.name}_col") or role.name for role in ROLES}
+        ours: dict[str, Any] = {
+            f"{r.name}_col": getattr(own, f"{r.name}_col") or r.name for r in ROLES
+        }
         with contextlib.suppress(InputError):
-            campaign = replace(own, columns=columns | ours).read(sources, items=items)
+            campaign = replace(own, **ours).read(sources, items=items)
     campaign = campaign or own.read(sources, items=items)
     usual = table_warnings(campaign.table)
     kept = [w for w in campaign.warnings if w not in usual and not w.startswith(NORMAL_IN_A_PART)]
@@ -51,7 +52,7 @@ def _read(ledger: Ledger, sources: Sources, reading: Reading) -> Campaign:
 
 def _answers(ledger: Ledger, campaign: Campaign) -> pd.DataFrame:
     """The rows that are answers, with the fields of `Answer`, and the workers' names."""
-    rows, ids = campaign.rows, campaign.table.item_ids
+    rows, ids = campaign.rows.astype({"worker": "str", "reason": "str"}), campaign.table.item_ids
     # A blank cell is yet to be filled in, and a repeat is a copy, unless a platform numbered it.
     is_loose = rows["reason"].isin(["empty", "repeated"]) & (rows["answer"] == "")
     rows = rows[~is_loose & ~rows["reason"].isin(NO_ANSWER) & (rows["item"] >= 0)]
@@ -59,7 +60,9 @@ def _answers(ledger: Ledger, campaign: Campaign) -> pd.DataFrame:
     is_copy = (rows["reason"] == "repeated") & rows.duplicated(["item", "worker", "answer"], "last")
     rows = rows[~is_copy & (rows["worker"] != "")]
     label = match_classes(rows["label"], ledger["classes"])
-    reason = rows["reason"].mask(rows["reason"] == "repeated", np.where(label < 0, OTHER, ""))
+    reason = rows["reason"].mask(
+        rows["reason"] == "repeated", np.where(label < 0, OTHER_ANSWER, "")
+    )
     item, answered = pd.factorize(rows["item"])
     columns = {
         "item": known_items(ledger, ids[answered])[item],
@@ -123,7 +126,7 @@ def tell(ledger: Ledger, sources: Sources, reading: Reading) -> tuple[Campaign, 
     """Enter the answers of these exports. Returns what was read, and how many are new."""
     campaign = _read(ledger, sources, reading)
     answers, table = _answers(ledger, campaign), campaign.table
-    if len(others := answers["text"][answers["reason"] == OTHER]):
+    if len(others := answers["text"][answers["reason"] == OTHER_ANSWER]):
         campaign.warnings.append(
             f"Outside the classes, paid for and not used: {counted(len(others), 'answer')}, such "
             f"as {listing(others.unique(), 4)}."

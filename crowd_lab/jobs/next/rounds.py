@@ -12,14 +12,13 @@ from crowd_env.core.loss import Loss
 from crowd_env.errors import InputError
 from crowd_env.labels.campaign import Campaign
 from crowd_env.labels.items import read_items
-from crowd_env.labels.read import Sources, as_list
+from crowd_env.labels.read import Reading, Sources, as_list
 from crowd_env.labels.sheet import Source
 from crowd_env.labels.table import LabelTable
 from crowd_lab.jobs.aggregate.final import loss_of
 from crowd_lab.jobs.next.batch import Batch, choose
 from crowd_lab.jobs.next.offers import Size, from_anyone, from_roster, shortfall
 from crowd_lab.jobs.next.orders import asked_pairs, paid_labels, pending_requests
-from crowd_lab.jobs.reading import Reading
 from crowd_lab.jobs.summary import counted
 from crowd_policies.voi.batch import Requests
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special, stats
 
-from crowd_env.aggregation import auto
-from crowd_env.aggregation.base import Answers
+from crowd_env.aggregation.api import aggregate
 from crowd_env.aggregation.crowds import evidence, fit_crowd
 from crowd_env.core.loss import Loss
 from crowd_env.core.roster import EXPERT, KINDS, PERSON, POOL, people
@@ -56,31 +55,11 @@ def _log_odds(right: np.ndarray, n_items: int) -> np.ndarray:
     return special.logit((right.clip(0, 1) * n_items + 0.5) / (n_items + 1))
 
 
-def _items(table: LabelTable, items: np.ndarray) -> LabelTable:
-    """The table of these items, in which one that is drawn twice counts as two."""
-    order, sizes = np.argsort(table.item), np.bincount(table.item, minlength=table.n_items)
-    item = np.repeat(np.arange(len(items)), sizes[items])
-    first = (np.cumsum(sizes) - sizes)[items] - (np.cumsum(sizes[items]) - sizes[items])
-    rows = order[first[item] + np.arange(len(item))]
-    own = {name: getattr(table, name) for name in ("truth", "gold", "predictions")}
-    return LabelTable(
-        item,
-        table.worker[rows],
-        table.label[rows],
-        np.arange(len(items)).astype(object),
-        table.worker_ids,
-        table.classes,
-        roster=table.roster,
-        confidence=None if table.confidence is None else table.confidence[rows],
-        **{name: values[items] for name, values in own.items() if values is not None},
-    )
-
-
 def _refitted(pilot: LabelTable, rng: np.random.Generator) -> FittedCrowd:
     """The crowd of a bootstrap sample, without those whose answers the sample missed."""
     roster = pilot.roster or people(pilot.n_workers)
     was_asked = np.bincount(pilot.worker, minlength=pilot.n_workers) > 0
-    drawn = _items(pilot, rng.integers(pilot.n_items, size=pilot.n_items))
+    drawn = pilot.with_items(rng.integers(pilot.n_items, size=pilot.n_items))
     drawn = drawn if evidence(drawn)[1] else pilot
     person = roster.kind == PERSON
     alike = roster.capacity[person].all() and len(set(roster.price[person])) < 2
@@ -113,7 +92,7 @@ def _replayable(pilot: LabelTable) -> LabelTable | None:
     for an expert's missing answers."""
     if pilot.truth is None or not (known := np.flatnonzero(pilot.truth >= 0)).size:
         return None
-    table, truth = replace(_items(pilot, known), gold=None), pilot.truth[known]
+    table, truth = replace(pilot.with_items(known), gold=None), pilot.truth[known]
     roster = table.roster or people(table.n_workers)
     parts = [np.stack([table.item, table.worker, table.label])]
     for expert in np.flatnonzero(roster.kind == EXPERT):
@@ -129,11 +108,9 @@ def _prices(table: LabelTable) -> np.ndarray:
 
 
 def _final_scores(table: LabelTable, answers: np.ndarray, loss: Loss) -> np.ndarray:
-    """Under `auto`, compiled, since there are hundreds of fits. Ties are broken at random."""
-    (item, worker, label), no_gold = answers, np.full(table.n_items, -1, np.int32)
-    sizes = table.n_items, table.n_workers, table.n_classes
-    fit = auto.fit(Answers(item, worker, label, *sizes, no_gold, table.roster, table.predictions))
-    return mean_gains(-loss.risks(fit.probabilities), _gains(table, loss), table).mean(axis=0)
+    """Under `auto`, with both its stages. Ties are broken at random."""
+    result = aggregate(with_answers(table, answers))
+    return mean_gains(-loss.risks(result.probabilities), _gains(table, loss), table).mean(axis=0)
 
 
 def _replayed(table: LabelTable, budgets: np.ndarray, seed: int, loss: Loss) -> np.ndarray:
@@ -157,7 +134,7 @@ def _simulated(table: LabelTable, budgets: np.ndarray, key: np.ndarray, loss: Lo
 def _at_pilot_size(job: LabelTable, n_parts: int, asked: np.ndarray) -> list[LabelTable]:
     """The same simulated items, as smaller jobs for the `asked` workers alone."""
     job = with_answers(job, np.stack([job.item, job.worker, job.label])[:, asked[job.worker]])
-    return [_items(job, part) for part in np.array_split(np.arange(job.n_items), n_parts)]
+    return [job.with_items(part) for part in np.array_split(np.arange(job.n_items), n_parts)]
 
 
 def _telling_items(table: LabelTable, loss: Loss) -> np.ndarray:
@@ -213,11 +190,12 @@ def forecast(
     pilot's own replay plus what the simulation gains from the pilot's size to the job's.
     """
     keys, rng = evaluation_keys(seed, RESAMPLES), np.random.default_rng(seed)
+    pilot = replace(pilot, inputs=None)
     if pilot.n_items > PILOT_ITEMS:  # those with a truth first, then those with most answers
         votes, known = np.bincount(pilot.item) > 1, np.zeros(pilot.n_items)
         for given in (pilot.gold, pilot.truth):
             known = known if given is None else 2 * (given >= 0) + known / 2
-        pilot = _items(pilot, np.lexsort((rng.random(len(votes)), ~votes, -known))[:PILOT_ITEMS])
+        pilot = pilot.with_items(np.lexsort((rng.random(len(votes)), ~votes, -known))[:PILOT_ITEMS])
     crowds, real = [_refitted(pilot, rng) for _ in keys], _replayable(pilot)
     size = min(n_items, _affordable_items(crowds[0], budgets))
     anchor, variance = np.zeros((2, len(budgets), 2))

@@ -31,7 +31,6 @@ STEPS = 20  # shares at which a replay is scored
 def replay(
     table: LabelTable,
     aggregator: str,
-    *,
     price: float | None,
     pick_workers: bool,
     episodes: int | None,

@@ -8,12 +8,12 @@ from matplotlib.ticker import PercentFormatter
 from crowd_env.labels.campaign import Campaign
 from crowd_lab.jobs.aggregate.answers import worker_table
 from crowd_lab.jobs.prices import money
-from crowd_lab.jobs.quality import Rows, least_certain, quality_figure, worker_rows
+from crowd_lab.jobs.quality import least_certain, worker_section
 from crowd_lab.jobs.savings.findings import TOLERANCE, Savings
 from crowd_lab.jobs.summary import counted, reading_lines, without_folders
 from crowd_lab.reporting.figures import new_figure
 from crowd_lab.reporting.html import write_page
-from crowd_lab.reporting.terminal import with_error
+from crowd_lab.reporting.terminal import Rows, with_error
 
 NO_TRUTH = (
     "There are no right answers to score against, so the figures are agreement with the result "
@@ -144,7 +144,6 @@ def curves(found: Savings) -> Figure:
 
 def write_report(path: Path, campaign: Campaign, found: Savings, currency: str) -> None:
     """One HTML file with the plots, the least certain items and the workers."""
-    workers = worker_table(found.table, found.result)
     warnings = caveats(found) + campaign.warnings + found.result.warnings
     write_page(
         path,
@@ -156,10 +155,6 @@ def write_report(path: Path, campaign: Campaign, found: Savings, currency: str) 
         needed=needed_table(found, currency),
         curves=curves(found),
         items=least_certain(found.table, found.result),
-        workers=worker_rows(workers),
-        n_workers=len(workers),
-        worker_count=counted(len(workers), "worker"),
-        spammers=counted(int(workers["likely_spammer"].sum()), "likely spammer"),
-        workers_figure=quality_figure(workers),
+        workers=worker_section(found.table, worker_table(found.table, found.result)),
         reading=without_folders(reading_lines(campaign), campaign),
     )
