@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,9 @@ from crowd_env.models.anonymous.crowd import (
     true_classes,
 )
 from crowd_lab.oneshot import laws, system
-from crowd_lab.oneshot.planner import Design, design, plan
+from crowd_lab.oneshot.planner import Design, design
 from crowd_lab.oneshot.simulation import SimulatedCrowd
+from crowd_policies.runtime.samples import Sample
 
 AGGREGATORS = ("majority", "low-rank", "message-passing", "one-coin")
 MAX_TRIALS = 1_000_000
@@ -51,20 +51,26 @@ def _error(errors: Sequence[float], n_items: int) -> dict[str, float]:
     return {"error": mean, "error_se": math.sqrt(variance / len(errors))}
 
 
-def compare_with_progress(
-    advance: Advance,
+def compare(
     n_items: int,
-    sizes: Design,
+    degree: int,
     q: float,
-    crowd: str,
-    aggregators: Sequence[str],
-    trials: int | None,
-    seed: int,
+    *,
+    groups: int = 1,
+    crowd: str = "spammer-hammer",
+    aggregators: Sequence[str] = AGGREGATORS,
+    trials: int | None = None,
+    seed: int = 0,
+    advance: Advance = lambda _: None,
 ) -> dict[str, Any]:
-    """`compare`, calling `advance(1)` after each trial."""
+    """The `rows` of `aggregator`, `error` and `error_se`, the `oracle_bound`, and `trials`.
+
+    With several groups, aggregators read all of them together, and `budget-optimal` joins.
+    `advance(1)` is called after each trial.
+    """
     model, fits = anonymous_crowd(crowd, q), {name: find_aggregator(name) for name in aggregators}
     n_items = whole("The number of items", n_items, high=MAX_ITEMS)
-    sizes = Design(whole("degree", sizes.degree), whole("groups", sizes.groups))
+    sizes = Design(whole("degree", degree), whole("groups", groups))
     errors: dict[str, list[float]] = {}
     oracle, keys = [], _keys(n_items, trials, seed)
     for key in keys:
@@ -87,50 +93,7 @@ def compare_with_progress(
     return {"trials": len(keys), "rows": rows, "oracle_bound": bound}
 
 
-def compare(
-    n_items: int,
-    degree: int,
-    q: float,
-    *,
-    groups: int = 1,
-    crowd: str = "spammer-hammer",
-    aggregators: Sequence[str] = AGGREGATORS,
-    trials: int | None = None,
-    seed: int = 0,
-) -> dict[str, Any]:
-    """The `rows` of `aggregator`, `error` and `error_se`, the `oracle_bound`, and `trials`.
-
-    With several groups, aggregators read all of them together, and `budget-optimal` joins.
-    """
-    sizes = Design(degree, groups)
-    return compare_with_progress(
-        lambda _: None, n_items, sizes, q, crowd, aggregators, trials, seed
-    )
-
-
-def _run(
-    method: Callable[..., system.Outcome],
-    advance: Advance,
-    n_items: int,
-    q: float,
-    crowd: str,
-    keys: list[int],
-) -> dict[str, Any]:
-    errors, costs, capped = [], [], 0
-    for key in keys:
-        platform = SimulatedCrowd(n_items, q, crowd, key)
-        outcome = method(platform, n_items, seed=key)
-        errors.append(np.mean(outcome.labels != platform.truth))
-        costs.append(outcome.labels_per_task)
-        capped += outcome.capped
-        advance(1)
-    cost_se = float(np.std(costs, ddof=1)) / math.sqrt(len(costs)) if len(costs) > 1 else None
-    cost = {"labels_per_task": float(np.mean(costs)), "labels_per_task_se": cost_se}
-    return {**_error(errors, n_items), **cost, "capped": capped}
-
-
 def reach_target(
-    advance: Advance,
     n_items: int,
     q: float,
     target_error: float,
@@ -138,16 +101,26 @@ def reach_target(
     max_cost: int,
     trials: int | None,
     seed: int,
+    advance: Advance,
 ) -> dict[str, Any]:
     """The doubling scheme with q hidden, beside the system designed for the true q."""
     sizes, keys = design(q, target_error, n_items), _keys(n_items, trials, seed)
-    hidden = partial(system.doubling, target_error=target_error, max_cost=max_cost)
-    result = _run(hidden, advance, n_items, q, crowd, keys)
-    known = None
-    if sizes and sizes.labels_per_task <= min(max_cost, system.MAX_LABELS // n_items):
-        designed = partial(system.budget_optimal, degree=sizes.degree, groups=sizes.groups)
-        found = _run(designed, lambda _: None, n_items, q, crowd, keys)
-        known = sizes._asdict() | {key: found[key] for key in ("error", "error_se")}
-        known["labels_per_task"] = sizes.labels_per_task
-    planned = plan(q, target_error, n_items)
-    return {"trials": len(keys), **result, "max_cost": max_cost, "known_q": known, "plan": planned}
+    affordable = sizes and sizes.labels_per_task <= min(max_cost, system.MAX_LABELS // n_items)
+    errors, known_errors, costs, capped = [], [], [], 0
+    for key in keys:
+        ask = SimulatedCrowd(n_items, q, crowd, key)
+        outcome = system.doubling(ask, n_items, target_error, max_cost, key)
+        errors.append(np.mean(outcome.labels != ask.truth))
+        costs.append(outcome.labels_per_task)
+        capped += outcome.capped
+        if sizes and affordable:
+            ask = SimulatedCrowd(n_items, q, crowd, key)
+            labels = system.budget_optimal(ask, n_items, *sizes, key).labels
+            known_errors.append(np.mean(labels != ask.truth))
+        advance(1)
+    cost, known = Sample(np.array(costs)), None
+    if sizes and affordable:
+        known = sizes._asdict() | {"labels_per_task": sizes.labels_per_task}
+        known |= _error(known_errors, n_items)
+    spent = {"labels_per_task": cost.mean, "labels_per_task_se": cost.error, "capped": capped}
+    return {"trials": len(keys), **_error(errors, n_items), **spent, "known_q": known}

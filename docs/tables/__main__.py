@@ -1,7 +1,7 @@
 """Measure tables of the manual again: python -m docs.tables [NAME]...
 
 A page holds a table between `<!-- table: module.function -->` and `<!-- end -->`. A NAME is such a
-name, or a module. With none, all tables are made, which trains the agents and takes hours.
+name, or a module. With none, all tables are made.
 """
 
 import pkgutil

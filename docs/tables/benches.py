@@ -1,31 +1,31 @@
 """Tables and pictures that are one `crowd bench` each."""
 
-from docs.tables.common import SEED, command, source_of, table
+from docs.tables.common import SEED, command, table
 
-_SLIDES = "--policy uniform --policy kg --policy rkg --policy okg"
+_SLIDES = ("uniform", "kg", "rkg", "okg")
 _CEILINGS = {"bound": "Upper bound", "oracle": "Oracle"}
 
 
-def _bench(line: str, picture: str = "", measure: str = "accuracy", folder: str = "") -> str:
-    """A row for each budget. `folder` names a data set that is not in the catalogue."""
+def _bench(line: str, picture: str = "") -> str:
+    """A row for each budget."""
     line = f"bench {line} --seed {SEED}"
     extra = f" --plot docs/images/{picture}.png" * bool(picture)
-    result = command(line + extra + (f" --dataset {source_of(folder)}" if folder else ""))
-    digits, rows = 4 if measure == "expected_accuracy" else 3, dict[str, dict[str, str]]()
+    result = command(line + extra)
+    rows: dict[str, dict[str, str]] = {}
     several = len({row["aggregator"] for row in result["rows"]}) > 1
     for row in result["rows"]:
         name = f"`{row['policy']}`" + f", `{row['aggregator']}`" * several
-        entry = f"{row[measure]:.{digits}f} ± {row[f'{measure}_se']:.{digits}f}"
+        entry = f"{row['accuracy']:.3f} ± {row['accuracy_se']:.3f}"
         rows.setdefault(name, {})[f"{row['budget']:,}"] = entry
     for key, name in _CEILINGS.items():
         for row in (own for own in result["rows"] if own[key] is not None):
-            error = f" ± {row['oracle_se']:.{digits}f}" if key == "oracle" else ""
-            rows.setdefault(name, {})[f"{row['budget']:,}"] = f"{row[key]:.{digits}f}{error}"
+            error = f" ± {row['oracle_se']:.3f}" if key == "oracle" else ""
+            rows.setdefault(name, {})[f"{row['budget']:,}"] = f"{row[key]:.3f}{error}"
     budgets = list(next(iter(rows.values())))
     caption = (
-        f"{measure.replace('_', ' ').capitalize()} by budget, ± its standard error over "
+        "Accuracy by budget, ± its standard error over "
         f"{result['rows'][0]['episodes']:,} episodes{' and the choice of items' * result['replay']}"
-        f": `crowd {line}{f' --dataset {folder}' * bool(folder)}`."
+        f": `crowd {line}`."
     )
     return table(
         ["Policy", *budgets], ([name, *own.values()] for name, own in rows.items()), caption
@@ -36,44 +36,32 @@ def _budgets(*budgets: int) -> str:
     return " ".join(f"--budget {budget}" for budget in budgets)
 
 
-def coins() -> str:
-    command(f"bench --seed {SEED} --plot docs/images/slides-coins.png")
-    line = f"{_SLIDES} --policy gittins {_budgets(100, 200, 300, 500)}"
-    return _bench(line, measure="expected_accuracy")
-
-
-def workers() -> str:
-    line = f"--env WorkerReliability-v0 {_SLIDES} --episodes 1000"
-    return _bench(line, "slides-workers")
-
-
-def rte_votes() -> str:
-    return _bench(f"--dataset rte {_SLIDES} --episodes 200", "slides-rte")
-
-
-def rte_workers() -> str:
-    return _bench(
-        f"--env WorkerReliability-v0 --dataset rte {_SLIDES} --episodes 10", "slides-rte-workers"
-    )
-
-
-def classes() -> str:
-    policies = "--policy uniform --policy kg --policy okg --policy agent"
-    line = f"--env MultiClass-v0 {policies} {_budgets(200, 500)} --episodes 1000"
-    return _bench(line, measure="expected_accuracy")
-
-
-def features() -> str:
-    policies = "--policy uniform --policy uncertainty --policy kg --policy okg --policy agent"
-    return _bench(f"--env ContextualCoin-v0 {policies} {_budgets(50, 200)} --episodes 500")
-
-
-def music() -> str:
-    line = '--set \'positive=["rock","metal","blues","country","pop"]\' --policy okg --episodes 8 '
-    line += _budgets(150, 700, 1500, 2945)
-    return "\n".join(
-        _bench(f"--env {env_id} {line}", folder="music")
-        for env_id in ("KCoin-v0", "ContextualCoin-v0")
+def papers() -> str:
+    workers, rte = "--env WorkerReliability-v0", "--dataset rte"
+    experiments = {  # the command, the budget that the table shows, and the picture
+        "50 coins": ("--episodes 4000", 200, "slides-coins"),
+        "50 items, 10 workers": (f"{workers} --episodes 1000", 200, "slides-workers"),
+        "RTE, votes": (f"{rte} --episodes 100", 2400, "slides-rte"),
+        "RTE, workers": (f"{workers} {rte} --episodes 10", 2400, "slides-rte-workers"),
+        "50 items, 4 classes": ("--env MultiClass-v0 --budget 200 --episodes 1000", 200, ""),
+        "50 items, 5 features": ("--env ContextualCoin-v0 --budget 50 --episodes 500", 50, ""),
+    }
+    rows = []
+    for name, (line, budget, picture) in experiments.items():
+        policies = [own for own in _SLIDES if own != "rkg" or "Contextual" not in line]
+        line += "".join(f" --policy {own}" for own in policies)
+        line += f" --plot docs/images/{picture}.png" * bool(picture)
+        found = [r for r in command(f"bench {line} --seed {SEED}")["rows"] if r["budget"] == budget]
+        entries = {r["policy"]: f"{r['accuracy']:.3f} ± {r['accuracy_se']:.3f}" for r in found}
+        ceilings = [
+            f"{text} {found[0][key]:.3f}" for key, text in _CEILINGS.items() if found[0][key]
+        ]
+        rows.append(
+            [name, f"{budget:,}", *(entries.get(own, "") for own in _SLIDES), *(ceilings or [""])]
+        )
+    caption = "Accuracy, ± its standard error over episodes and, on RTE, the choice of items."
+    return table(
+        ["Experiment", "Labels", *(f"`{own}`" for own in _SLIDES), "Ceiling"], rows, caption
     )
 
 

@@ -27,14 +27,10 @@ def _mean_of(name: str, runs: list[np.ndarray]) -> Row:
 
 def common_aggregator(plan: Plan) -> str | None:
     """Where the policies' own aggregators differ, the one that scores them all."""
-    own = list(
-        dict.fromkeys(
-            group[0].aggregator_for(plan.tasks[0].problem) for group in plan.rows.values()
-        )
-    )
-    if plan.aggregators or len(own) == 1:
+    own = [group[0].aggregator_for(plan.tasks[0].problem) for group in plan.rows.values()]
+    if plan.aggregators or len(set(own)) == 1:
         return None
-    return [name for name in own if name != BELIEF][-1]
+    return [name for name in dict.fromkeys(own) if name != BELIEF][-1]
 
 
 def _rows(plan: Plan, task: Task, jobs: int, advance: Callable[[float], None]) -> Iterator[Row]:
@@ -42,6 +38,9 @@ def _rows(plan: Plan, task: Task, jobs: int, advance: Callable[[float], None]) -
     problem = task.problem
     first: dict[int, Sample] = {}  # the first policy's accuracies under each aggregator
     fixed = problem.min_budget == problem.budget
+    above = {"bound": ceilings.bound(task), "optimum": ceilings.optimum(task)}
+    above |= _figure("oracle", ceilings.oracle(task, keys).get("accuracy"))
+    advance(plan.episodes)
     for text, group in plan.rows.items():
         shown = plan.aggregators or [group[0].aggregator_for(problem)]
         needed = list(dict.fromkeys([*shown, common or shown[0]]))
@@ -71,24 +70,14 @@ def _rows(plan: Plan, task: Task, jobs: int, advance: Callable[[float], None]) -
             if len(runs) > 1:
                 spread = np.std([run.accuracy[name].mean for run in runs], ddof=1)
                 row |= {"runs": len(runs), "run_sd": float(spread)}
-            yield row | {"seconds": seconds}
-
-
-def _with_ceilings(plan: Plan, task: Task, rows: list[Row]) -> list[Row]:
-    above = {"bound": ceilings.bound(task), "optimum": ceilings.optimum(task)}
-    oracle = ceilings.oracle(task, evaluation_keys(plan.seed, plan.episodes))
-    above |= _figure("oracle", oracle.get("accuracy"))
-    return [row | above for row in rows]
+            yield row | {"seconds": seconds} | above
 
 
 def run(plan: Plan, jobs: int, advance: Callable[[float], None]) -> dict[str, Any]:
     """The result of `crowd bench --json`. Its own bound and optimum are the largest budget's."""
     start = time.perf_counter()
-    by_task = []
-    for task in plan.tasks:
-        by_task.append(_with_ceilings(plan, task, list(_rows(plan, task, jobs, advance))))
-        advance(plan.episodes)
-    largest = by_task[np.argmax([task.problem.budget for task in plan.tasks])][0]
+    rows = [row for task in plan.tasks for row in _rows(plan, task, jobs, advance)]
+    largest = max(rows, key=lambda row: np.max(row["budget"]))
     table = plan.tasks[0].spec.table or plan.tasks[0].arguments.get("dataset")
     return {
         "env": plan.tasks[0].name,
@@ -97,7 +86,7 @@ def run(plan: Plan, jobs: int, advance: Callable[[float], None]) -> dict[str, An
         "replay": bool(table),
         "has_loss": not plan.tasks[0].problem.loss.is_accuracy,
         "credit": table.credit if table else "",
-        "rows": [row for rows in by_task for row in rows],
+        "rows": rows,
         "bound": largest["bound"],
         "optimum": largest["optimum"],
         "seconds": time.perf_counter() - start,

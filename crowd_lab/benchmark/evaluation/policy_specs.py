@@ -48,11 +48,6 @@ def blamed(name: str) -> Iterator[None]:
         ) from error
 
 
-def _imported(name: str) -> Any:
-    with blamed(name):
-        return import_object(name, "policy")
-
-
 def _agent(folder: Path | None, options: dict[str, Any]) -> PolicySpec:
     import crowd_agents
 
@@ -90,7 +85,8 @@ def policy_spec(policy: Any) -> PolicySpec:
     if Path(policy).is_dir():
         return _agent(Path(policy), {})
     if ":" in name:
-        return _from_object(_imported(name), parse_settings(pairs))
+        with blamed(name):
+            return _from_object(import_object(name, "policy"), parse_settings(pairs))
     if "/" in name:
         raise InputError(f"There is no folder {policy}. Name one that crowd train wrote.")
     raise unknown("policy", name, [*crowd_policies.names(), AGENT])
@@ -103,9 +99,6 @@ def names_folder(policy: str) -> bool:
 
 def members(policy: str) -> list[PolicySpec]:
     """The policies of one row: several for a folder of training runs, else one."""
-    folder = Path(policy)
-    if names_folder(policy):
-        runs = sorted(path.parent for path in folder.glob("*/agent.json"))
-        if runs and not (folder / "agent.json").exists():
-            return [policy_spec(run) for run in runs]
-    return [policy_spec(policy)]
+    holds_runs = names_folder(policy) and not Path(policy, "agent.json").exists()
+    runs = sorted(Path(policy).glob("*/agent.json")) if holds_runs else []
+    return [policy_spec(run.parent) for run in runs] or [policy_spec(policy)]

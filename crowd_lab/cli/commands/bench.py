@@ -1,10 +1,9 @@
 """`crowd bench`."""
 
-import itertools
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -16,20 +15,6 @@ from crowd_lab.cli.options import Env, Jobs, Json, Policies, Seed, Settings
 from crowd_lab.reporting.terminal import print_json, print_table, progress, results, stamped
 
 TABLE_FORMATS = (".csv", ".md", ".tex")
-
-
-def _write(result: dict[str, Any], path: Path) -> None:
-    from crowd_lab.benchmark.bench import show
-
-    if path.suffix.lower() in ("", ".csv"):
-        import pandas as pd
-
-        from crowd_lab.reporting.sheets import write_table
-
-        write_table(pd.DataFrame([row | stamped({}) for row in result["rows"]]), path)
-    else:
-        table = show.table(result)
-        write_atomically(path, table.markdown() if path.suffix.lower() == ".md" else table.latex())
 
 
 def command(
@@ -76,7 +61,7 @@ def command(
         raise InputError("Give --dataset or --set dataset=..., not both.")
     source = arguments.get("dataset", dataset)
     if output:
-        from crowd_lab.reporting.sheets import check_output
+        from crowd_lab.reporting.sheets import check_output, write_table
 
         check_output(output, Path(str(source)).glob("*.csv"), TABLE_FORMATS)
     loaded = {"dataset": crowd_env.load_dataset(source)} if isinstance(source, str) else {}
@@ -87,18 +72,19 @@ def command(
         )
         with progress("Playing", plan.work) as advance:
             result = {"arguments": arguments, "dataset": source} | run(plan, jobs, advance)
+    table = show.table(result)
     if as_json:
         print_json(result)
     else:
-        table = show.table(result)
-        budgets = itertools.groupby(table.lines, lambda line: line[0])
-        lines = [line for _, block in budgets for line in [*block, []]][:-1]
-        print_table(table.header, lines, f"{show.title(result)} (± standard error)", text_columns=3)
-        if result["replay"]:
-            results.print("The errors of accuracies include the choice of items.")
-        if result["credit"]:
-            results.print(f"Labels: {result['credit']}")
-    if output:
-        _write(result, output)
+        print_table(table.header, table.lines, text_columns=table.text_columns)
+        results.print(table.caption, soft_wrap=False)
+    if output and output.suffix.lower() in ("", ".csv"):
+        import pandas as pd
+
+        write_table(pd.DataFrame([row | stamped({}) for row in result["rows"]]), output)
+    elif output:
+        write_atomically(
+            output, table.markdown() if output.suffix.lower() == ".md" else table.latex()
+        )
     if plot:
         save_figure(show.plot(result), plot)

@@ -1,12 +1,14 @@
 """`crowd oneshot`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from crowd_env.errors import InputError
 from crowd_lab.cli.options import Json, Seed
+from crowd_lab.reporting.terminal import notes, print_json, progress
 
 
 def _refuse_unused(mode: str, options: dict[str, object]) -> None:
@@ -66,20 +68,44 @@ def command(
         _refuse_unused(
             "--plan", {"--max-cost": max_cost, "--trials": trials, "--crowd": other_crowd}
         )
+    from crowd_lab import oneshot
+    from crowd_lab.oneshot import report, system
+    from crowd_lab.oneshot.trials import AGGREGATORS, default_trials, reach_target
+
     if plot:
-        from crowd_lab.reporting.figures import check_figure_path
+        from crowd_lab.oneshot import plots
+        from crowd_lab.reporting.figures import check_figure_path, save_figure
 
         check_figure_path(plot)
-
-    from crowd_lab.oneshot import Design, report
-    from crowd_lab.oneshot.trials import default_trials
-
-    count = default_trials(tasks) if trials is None else trials
-    run = report.Run(tasks, q, crowd, count, seed, plot, as_json)
-    if target_error is not None and plan:
-        report.report_plan(run, target_error)
-    elif target_error is not None:
-        report.report_target(run, target_error, max_cost)
-    elif degree is not None:
-        sizes = Design(degree, 1 if groups is None else groups)
-        report.report_comparison(run, sizes, aggregator or ())
+    result: dict[str, Any] = {"tasks": tasks, "q": q} | (
+        {} if plan else {"crowd": crowd, "seed": seed}
+    )
+    runs = 1 + len(plots.DEGREE_SHARES + plots.QUALITIES) if plot and degree else 1
+    with progress("Simulating", runs * (trials or default_trials(tasks))) as advance:
+        each: Any = {"crowd": crowd, "trials": trials, "seed": seed, "advance": advance}
+        if degree is not None:
+            each |= {
+                "groups": 1 if groups is None else groups,
+                "aggregators": aggregator or AGGREGATORS,
+            }
+            simulate = partial(oneshot.compare, tasks, **each)
+            result |= {"degree": degree, "groups": each["groups"]} | simulate(degree, q)
+            if plot:
+                save_figure(plots.error_figure(simulate, tasks, degree, q), plot)
+        elif target_error is not None:
+            result |= {"target_error": target_error, "plan": oneshot.plan(q, target_error, tasks)}
+            if plan:
+                sizes = oneshot.design(q, target_error, tasks)
+                result["design"] = sizes and sizes._asdict()
+            else:
+                result["max_cost"] = cap = system.MAX_COST if max_cost is None else max_cost
+                result |= reach_target(tasks, q, target_error, max_cost=cap, **each)
+            if plot:
+                save_figure(plots.cost_figure(tasks, q, target_error), plot)
+    (print_json if as_json else report.show)(result)
+    if result.get("capped"):
+        notes.print(
+            f"In {result['capped']} of {result['trials']} trials the replicas never agreed, and "
+            f"the scheme stopped rather than pass the cost cap of {cap:,} labels per task. The "
+            "crowd may be all spammers, and the target may be missed. --max-cost raises the cap."
+        )
