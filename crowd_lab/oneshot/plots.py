@@ -21,7 +21,8 @@ def _errors(results: dict[Any, dict[str, Any]], **words: str) -> Panel:
             point = x, row["error"] or None, row["error_se"]
             curves.setdefault(row["aggregator"], []).append(point)
     bound = [(x, result["oracle_bound"] or None) for x, result in results.items()]
-    return Panel(curves, {"oracle bound": bound}, words | {"yscale": "log", "ylabel": "error"})
+    scales = {"xticks": list(results), "yscale": "log", "ylabel": "error"}
+    return Panel(curves, {"oracle bound": bound}, words | scales)
 
 
 def error_figure(
@@ -47,4 +48,7 @@ def cost_figure(tasks: int, q: float, target_error: float) -> Figure:
     by_q = {each: plan(1 / each, target_error, tasks) for each in np.geomspace(2, 50, 30)}
     left = _costs(by_error, xlabel="ln(1 / error)", title=f"{tasks:,} tasks, q = {q:g}")
     title = f"{tasks:,} tasks, error = {target_error:g}"
-    return draw([left, _costs(by_q, xlabel="1 / q", title=title, xscale="log", yscale="log")])
+    figure = draw([left, _costs(by_q, xlabel="1 / q", title=title, xscale="log", yscale="log")])
+    figure.axes[1].set_xticks([2, 5, 10, 20, 50], ["2", "5", "10", "20", "50"])
+    figure.axes[1].minorticks_off()
+    return figure

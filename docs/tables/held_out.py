@@ -2,33 +2,49 @@
 
 import numpy as np
 
+from crowd_env.core.roster import EXPERT
 from crowd_lab.benchmark.evaluation.policy_specs import policy_spec
 from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
 from crowd_lab.benchmark.suite import learners, plots, tables
 from crowd_lab.benchmark.suite.cells import TEST, Cell, find_suite
 from crowd_lab.benchmark.suite.pieces import task_of
 from crowd_lab.reporting.figures import new_figure, save_figure
+from crowd_policies.runtime.play import play
 from crowd_policies.runtime.samples import Sample
-from crowd_policies.runtime.score import score
+from crowd_policies.runtime.score import samples_of, score, verdicts_of
+from crowd_policies.runtime.task import Task
 from docs.tables.common import DOCS, figure, lead, table
 
-METHODS = {  # who buys the labels, and what reads them
-    "Even spread, vote": ("uniform", "majority"),
-    "Cascade, vote": ("cascade", "majority"),
-    "Cascade, `auto`": ("cascade", "auto"),
-    "`voi`, `auto`": ("voi", "auto"),
-    "Agent, `auto`": ("agent", "auto"),
+VOTE, CASCADE = "Vote", "Cascade"
+UNDER_AUTO = {
+    "Cascade and `auto`": "cascade",
+    "`voi` and `auto`": "voi",
+    "Agent and `auto`": "agent",
 }
-BASELINE, OURS = "Cascade, vote", ("`voi`, `auto`", "Agent, `auto`")
-WORKERS = {"arena": "3 LLM judges and an expert", "labelme": "59 people", "adult": "825 people"}
+OURS = list(UNDER_AUTO)[1:]
+WORKERS = {"arena": "3 LLMs and an expert", "labelme": "59 people", "adult": "825 people"}
+
+
+def _voted(policy: str, task: Task, keys: np.ndarray) -> Sample:
+    """The accuracy of a vote, in which an expert has the last word."""
+    problem, verdicts = task.problem, []
+    played = play(task, policy_spec(policy).build(problem), keys)
+    weights = np.where(problem.roster.kind == EXPERT, problem.n_workers, 1)
+    for item, worker, label in played.answers():
+        votes = np.full((problem.n_items, problem.n_classes), 1e-3)
+        np.add.at(votes, (item, label), weights[worker])
+        verdicts.append(verdicts_of(problem, votes / votes.sum(axis=1, keepdims=True)))
+    return samples_of(task, keys, verdicts, played.truth)[0]
 
 
 def _played(cell: Cell) -> dict[str, Sample]:
     task, keys = task_of(cell), evaluation_keys(cell.seed, cell.episodes)
-    return {
-        name: score(policy_spec(policy), task, keys, [by]).accuracy[by]
-        for name, (policy, by) in METHODS.items()
-    }
+    prices = {kind: n for kind, n in cell.arguments.get("prices", {}).items() if kind != "expert"}
+    no_expert = Task(task.source, task.arguments | {"prices": prices or None})
+    found = {VOTE: _voted("uniform", no_expert, keys), CASCADE: _voted("cascade", task, keys)}
+    for name, policy in UNDER_AUTO.items():
+        found[name] = score(policy_spec(policy), task, keys, ["auto"]).accuracy["auto"]
+    return found
 
 
 def _draw(found: dict[str, dict[str, Sample]]) -> None:
@@ -43,7 +59,7 @@ def _draw(found: dict[str, dict[str, Sample]]) -> None:
         axes.set_title(f"{name}: {WORKERS[name]}", fontsize="medium")
         axes.set(ylim=(len(own) - 0.5, -0.7), xmargin=0.15)
         axes.locator_params(axis="x", nbins=4)
-    picture.supxlabel("Accuracy for the same money, ± its standard error", fontsize="medium")
+    picture.supxlabel("Accuracy for the same budget, ± its standard error", fontsize="medium")
     save_figure(picture, DOCS / "images" / "held-out.png")
 
 
@@ -53,12 +69,17 @@ def accuracy() -> str:
     _draw(found)
     if curves := plots.learning(learners.shipped()):
         save_figure(curves, DOCS / "images" / "learning.png")
-    rows = [[name, *(figure(own[name]) for own in found.values())] for name in METHODS]
+    rows = [
+        [name, *(figure(own[name]) for own in found.values())]
+        for name in (VOTE, CASCADE, *UNDER_AUTO)
+    ]
     for name in OURS:
-        gains = (lead(own[name] - own[BASELINE]) for own in found.values())
-        rows.append([f"{name.partition(',')[0]} less the cascade with a vote", *gains])
+        gains = (lead(own[name] - own[CASCADE]) for own in found.values())
+        rows.append([f"{name}, less the cascade", *gains])
     caption = (
-        "Accuracy for the same money, ± its standard error over episodes and the choice of items. "
+        "Accuracy for the same budget, ± its standard error over episodes and the choice of items. "
+        "The vote spreads labels evenly and asks no expert, so on arena it spends 60 of the 460. "
+        "The cascade ends in a vote, in which the expert has the last word. "
         f"Differences are paired. {tables.credits([cell.description for cell in cells])}"
     )
-    return table(["Who buys, what reads", *found], rows, caption)
+    return table(["Method", *found], rows, caption)
