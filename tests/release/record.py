@@ -5,6 +5,7 @@ Never record them from newer code: a test that fails against them has found a br
 """
 
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -25,6 +26,10 @@ def plain(value):
     """`value` as JSON holds it, with ten significant digits."""
     text = json.dumps(value, default=lambda array: np.asarray(array).tolist())
     return json.loads(text, parse_float=lambda number: float(f"{float(number):.10g}"))
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def environments():
@@ -127,9 +132,17 @@ def agents():
         yield f"{name}.zip", {"obs": obs, "actions": model.predict(obs, deterministic=True)[0]}
 
 
+def manual():
+    """The Python examples of each page of the release's manual."""
+    root = Path(crowd_policies.__file__).parents[2]
+    for page in [root / "README.md", *sorted(root.glob("docs/**/*.md"))]:
+        if found := examples(page):
+            yield page.relative_to(root).as_posix(), found
+
+
 RELEASES = {
     "f2e27a9": (environments, policies, aggregators, names, flags, json_keys, suite, stored),
-    "898da53": (names, flags, markets, suite_2, json_keys, agents),
+    "898da53": (names, flags, markets, suite_2, json_keys, agents, manual),
 }
 
 if __name__ == "__main__":
