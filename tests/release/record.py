@@ -4,6 +4,7 @@ With that release on the path, from `tests/`: `python -m release.record RELEASE 
 Never record them from newer code: a test that fails against them has found a broken promise.
 """
 
+import inspect
 import json
 import re
 import shutil
@@ -15,6 +16,10 @@ import gymnasium as gym
 import numpy as np
 
 import crowd_policies
+from crowd_env.aggregation import AGGREGATORS as ALL_AGGREGATORS
+from crowd_env.aggregation import find_aggregator
+from crowd_env.core.registry import ENVIRONMENTS
+from crowd_policies.table import find_factory
 
 from . import episodes, market, surface
 from .episodes import AGGREGATORS, ARGUMENTS, BINARY_AGGREGATORS, CASES
@@ -140,9 +145,24 @@ def manual():
             yield page.relative_to(root).as_posix(), found
 
 
+def options():
+    """The options of policies and aggregators that its manual names, with their defaults."""
+    root = Path(crowd_policies.__file__).parents[2]
+    text = "".join(page.read_text("utf-8") for page in root.glob("docs/*.md"))
+    functions = {f"aggregator {name}": find_aggregator(name) for name in ALL_AGGREGATORS}
+    for env_id in ENVIRONMENTS:
+        problem = gym.make(env_id).unwrapped.problem
+        for name in crowd_policies.names(env_id):
+            functions[f"{env_id} {name}"] = find_factory(name, problem)
+    for name, function in functions.items():
+        given = list(inspect.signature(function).parameters.values())[1:]
+        if found := {own.name: own.default for own in given if f"`{own.name}" in text}:
+            yield name, found
+
+
 RELEASES = {
     "f2e27a9": (environments, policies, aggregators, names, flags, json_keys, suite, stored),
-    "898da53": (names, flags, markets, suite_2, json_keys, agents, manual),
+    "898da53": (names, flags, markets, suite_2, json_keys, agents, manual, options),
 }
 
 if __name__ == "__main__":
