@@ -11,7 +11,8 @@ import crowd_lab
 from crowd_env import aggregate
 from crowd_env.aggregation.base import item_scores
 from crowd_env.core.roster import MODEL
-from docs.tables.common import SEED, dataset, table
+from crowd_env.labels.table import LabelTable
+from docs.tables.common import SEED, dataset, lead, scored, table
 
 JUDGES = ["llmbar", "llmbar, panels of 5", "summeval", "babe", "babe, panels of 5", "escalate"]
 JUDGES += ["llmjudge", "llmjudge, panels of 5", "dbpedia", "sketch"]
@@ -40,8 +41,6 @@ def _jobs(row: str) -> list[tuple[pd.DataFrame, np.ndarray]]:
 
 def _table(answers: pd.DataFrame, truth: np.ndarray) -> Any:
     """With every true class among the classes, and the expert, if any, first among the workers."""
-    from crowd_env.labels.table import LabelTable
-
     workers, worker = np.unique(answers["worker"], return_inverse=True)
     classes = np.arange(max(answers["label"].max(), truth.max()) + 1)
     sure = answers["confidence"].to_numpy() if "confidence" in answers else None
@@ -145,3 +144,15 @@ def methods() -> str:
         "`ebcc` keeps the best of 10 restarts."
     )
     return table(["Sets", *(f"`{name}`" for name in names[1:])], rows, caption)
+
+
+def spectral() -> str:
+    rows = []
+    for name in ("rte", "product", "bluebird", "trec"):
+        vote, *others = (
+            scored([aggregate(dataset(name), method)], dataset(name).truth)
+            for method in ("majority", "low-rank", "message-passing")
+        )
+        rows.append([name, *(lead(each - vote) for each in others)])
+    caption = "The gain on the vote. ± is the standard error over items, and a gain is paired."
+    return table(["Set", "`low-rank`", "`message-passing`"], rows, caption)
