@@ -41,9 +41,11 @@ def losses() -> str:
     product = {"dataset": "product", "n_items": 1000, "budget": 2500, "prices": {"expert": 10}}
     summeval = {"dataset": "summeval", "n_items": 500, "budget": 1150}
     summeval["prices"] = {"model": 0.05, "expert": 10}
+    lopsided = {"crowd": crowd_env.fit_crowd(with_truth("product")), "n_items": 200}
     under = [[abs(k - label) * (10 if label > k else 1) for label in range(5)] for k in range(5)]
     cases: list[tuple[str, str, Any, int, dict[str, Any]]] = [
         ("`random`", "Balanced", "balanced", 400, {"crowd": "random"}),
+        ("Fitted to product", "Balanced", "balanced", 200, lopsided),
         ("`random`, 5 classes", "Absolute", "absolute", 300, {"crowd": "random", "n_classes": 5}),
         ("`random`, 2 classes", "Ten to one", TEN_TO_ONE, 300, {"crowd": "random", "n_classes": 2}),
         ("product", "Balanced", "balanced", 20, product),
