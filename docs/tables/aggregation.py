@@ -12,7 +12,7 @@ from crowd_env import aggregate
 from crowd_env.aggregation.base import item_scores
 from crowd_env.core.roster import MODEL
 from crowd_env.labels.table import LabelTable
-from docs.tables.common import SEED, dataset, lead, scored, table
+from docs.tables.common import SEED, dataset, table
 
 JUDGES = ["llmbar", "llmbar, panels of 5", "summeval", "babe", "babe, panels of 5", "escalate"]
 JUDGES += ["llmjudge", "llmjudge, panels of 5", "dbpedia", "sketch"]
@@ -144,15 +144,3 @@ def methods() -> str:
         "`ebcc` keeps the best of 10 restarts."
     )
     return table(["Sets", *(f"`{name}`" for name in names[1:])], rows, caption)
-
-
-def spectral() -> str:
-    rows = []
-    for name in ("rte", "product", "bluebird", "trec"):
-        vote, *others = (
-            scored([aggregate(dataset(name), method)], dataset(name).truth)
-            for method in ("majority", "low-rank", "message-passing")
-        )
-        rows.append([name, *(lead(each - vote) for each in others)])
-    caption = "The gain on the vote. ± is the standard error over items, and a gain is paired."
-    return table(["Set", "`low-rank`", "`message-passing`"], rows, caption)

@@ -40,7 +40,8 @@ def correlated_groups(table: LabelTable, final: np.ndarray) -> list[CorrelatedGr
         return []
     errors = csc_array((1.0 * (pairs.label != final[pairs.item]), (pairs.item, pairs.column)))
     comparable = (pairs.shared > 0) & ((errors.T @ errors).toarray() >= MIN_SHARED_ERRORS)
-    correlation = error_correlation(pairs, final, table.n_classes) * comparable
+    certain = 1.0 * (final[:, None] == np.arange(table.n_classes))
+    correlation = error_correlation(pairs, certain) * comparable
     distances = 1 - correlation[np.triu_indices(len(correlation), 1)]
     cluster = fcluster(linkage(distances, "average"), 1 - MIN_CORRELATION, "distance")
     groups = []

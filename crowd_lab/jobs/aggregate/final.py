@@ -12,10 +12,6 @@ from crowd_env.labels.table import LabelTable
 from crowd_lab.jobs.aggregate.answers import score, scoring_truth
 
 
-def aggregated(table: LabelTable, aggregator: str, loss: Loss) -> Aggregation:
-    return aggregate(table, aggregator, loss=loss)
-
-
 def loss_of(loss: Any, table: LabelTable) -> Loss:
     """The loss that a user gave, if any. Before there are two classes, no label can be wrong."""
     if loss is None or (table.n_classes < 2 and not isinstance(loss, str)):
