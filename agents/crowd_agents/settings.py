@@ -18,6 +18,7 @@ from crowd_env.errors import InputError, unknown
 from crowd_env.interface.sources import is_plain, leaves_open, make_env
 from crowd_env.lazy import import_object
 from crowd_policies import needs
+from crowd_policies.runtime import track
 
 _COMMON = {"n_envs": 1024, "n_steps": 16, "batch_size": 2048, "epochs": 2, "gamma": 0.98}
 _COMMON |= {"learning_rate": 0.003, "gae_lambda": 0.6, "entropy": 0.005}
@@ -82,6 +83,8 @@ class Settings:
     """For `es`: how far a perturbation moves the logits, in root mean square."""
     directions: int = 24
     """For `es`: the effective dimension of the perturbations."""
+    track: bool = False
+    """Keep to the learners' track: its distribution, its validation, and no step past `steps`."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.env_id, str):
@@ -93,6 +96,8 @@ class Settings:
             kinds_of(make_env(self.env_id, {}).problem)
         if self.algo not in (algos := ["ppo", "a2c", "dqn", "es"]):
             raise unknown("algorithm", self.algo, algos)
+        if not isinstance(self.track, bool):
+            raise InputError(f"track must be true or false, not {self.track!r}.")
         self._check_network()
         smoothing = number("label_smoothing", self.label_smoothing, 0, 1)
         object.__setattr__(self, "label_smoothing", smoothing)
@@ -219,12 +224,35 @@ def _filled(settings: Settings, defaults: dict[str, Any]) -> Any:
     return changed(settings, {k: v for k, v in defaults.items() if getattr(settings, k) is None})
 
 
+def _on_track(settings: Settings) -> Settings:
+    """Left to itself, a graph network meets the whole mix, and any other the track's own cell."""
+    if settings.env_id not in (DEFAULT_ID, track.ENV_ID):
+        raise InputError(f"The track is of {track.ENV_ID}, not {settings.env_id}. Leave out --env.")
+    settings = changed(settings, {"env_id": track.ENV_ID})
+    if settings.net == "graph" and not (settings.mix or settings.env_kwargs):
+        settings = changed(settings, {"mix": track.MIX})
+    elif not settings.mix:
+        settings = changed(settings, {"env_kwargs": track.ARGUMENTS | settings.env_kwargs})
+    for arguments in variants(settings):
+        if {name: own for name, own in arguments.items() if name != "reward"} not in track.MIX:
+            raise InputError(
+                f"The track's distribution has no {json.dumps(arguments)}. Train on parts of "
+                "crowd_policies.runtime.track.MIX, or leave out --track."
+            )
+    return settings
+
+
 def completed(settings: Settings) -> Any:
     """`settings` with nothing left at None."""
+    net = settings.net or DEFAULT_NETS.get(settings.algo, "graph" if settings.imitate else "shared")
+    settings = changed(settings, {"net": net})
+    settings = _on_track(settings) if settings.track else settings
     problem = make_problem(settings)
-    # With features, a label's worth shows at once, in all the items that it moves.
+    # With features, a label's worth shows at once, in all the items that it moves. In a market,
+    # the luck of answers and of refits would drown it.
     immediate = needs.features(problem)
-    arguments = {"budget": _budgets(problem), "reward": "expected" if immediate else "gain"}
+    reward = "expected" if immediate or (problem.priced and settings.algo != "es") else "gain"
+    arguments = {"budget": _budgets(problem), "reward": reward}
     arguments = {
         name: value for name, value in arguments.items() if leaves_open(settings.env_id, name)
     }
@@ -232,9 +260,6 @@ def completed(settings: Settings) -> Any:
         arguments.pop("budget", None)
     settings = changed(settings, {"env_kwargs": arguments | settings.env_kwargs})
     problem = make_problem(settings)
-    usual = "graph" if settings.imitate else "shared"
-    net = settings.net or DEFAULT_NETS.get(settings.algo, usual)
-    settings = changed(settings, {"net": net})
     recipe: dict[str, Any] = dict(RECIPES[settings.algo, net])
     if immediate:
         recipe["gamma"] = 0.9

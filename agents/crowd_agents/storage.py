@@ -7,6 +7,7 @@
 import contextlib
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,15 +15,17 @@ from typing import Any
 import safetensors
 import safetensors.torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 import crowd_env
+from crowd_agents.features.layout import WIDTH
 from crowd_agents.settings import Settings
 from crowd_env.core.registry import DEFAULT_ID
 from crowd_env.errors import InputError
 from crowd_env.files import write_atomically
 from crowd_env.interface.sources import make_env
 
-FORMAT = 1
+FORMAT = 2
 RECORD, WEIGHTS, CHECKPOINT = "agent.json", "agent.safetensors", "checkpoint.safetensors"
 
 _SIGNS_OF_DAMAGE = ValueError, LookupError, TypeError, RuntimeError, safetensors.SafetensorError
@@ -75,6 +78,14 @@ def _write_tensors(path: Path, tensors: Tensors, record: dict[str, Any]) -> None
     write_atomically(path, safetensors.torch.save(own, metadata))
 
 
+def _widened(tensors: Tensors) -> Tensors:
+    """In format 1 a graph network had fewer inputs. The new ones get no weight."""
+    first_layers = re.compile(r"(\w+/)?(hidden|critic\.0)\.weight(/exp_avg\w*)?")
+    is_graph = any(name.endswith("hidden.weight") for name in tensors)
+    names = filter(first_layers.fullmatch, tensors if is_graph else ())
+    return tensors | {own: pad(tensors[own], (0, WIDTH - tensors[own].shape[1])) for own in names}
+
+
 def read_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
     """The tensors of a file, and the record that was stored with them."""
     with intact(path), safetensors.safe_open(path, "pt") as file:
@@ -83,7 +94,7 @@ def read_tensors(path: Path) -> tuple[Tensors, dict[str, Any]]:
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         if _digest(tensors, metadata["record"]) != metadata["sha256"]:
             raise ValueError("its checksum does not match")
-        return tensors, record
+        return _widened(tensors) if record["format"] == 1 else tensors, record
 
 
 def migrated(record: dict[str, Any]) -> dict[str, Any]:

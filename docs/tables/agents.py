@@ -4,48 +4,70 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sb3_contrib import MaskablePPO
+
 import crowd_agents
 from crowd_agents import storage
-from crowd_agents.play import SHIPPED
+from crowd_env import ChooseWorker
 from crowd_policies.runtime.samples import Sample, averaged
 from docs.tables.common import DOCS, MARKET, WORKERS, dataset, figure, lead, play, run, table
 
 RUNS = DOCS.parent / "runs" / "agents"
-SHIPPED_RUNS = {MARKET: "CrowdMarket-v0", WORKERS: WORKERS}
 SEEDS = (0, 1, 2)
 _PAIRED = "± is the standard error over episodes, and leads are paired."
+Cases = dict[str, tuple[int, dict[str, Any]]]
 
 
-def trained(env_id: str, name: str, **changes: Any) -> Path:
-    """A run with the shipped agent's settings and these changes."""
-    folder = RUNS / env_id / name
-    if not (folder / storage.RECORD).exists():
-        settings = storage.read_record(SHIPPED / SHIPPED_RUNS[env_id])["settings"]
-        crowd_agents.train(replace(settings, **changes), folder)
-    return folder
+def _trained(name: str, settings: Any) -> list[Path]:
+    """A run for each seed."""
+    for seed in SEEDS:
+        if not (RUNS / f"{name}-{seed}" / storage.RECORD).exists():
+            crowd_agents.train(replace(settings, seed=seed), RUNS / f"{name}-{seed}")
+    return [RUNS / f"{name}-{seed}" for seed in SEEDS]
 
 
-def _seeds(env_id: str) -> list[Path]:
-    return [trained(env_id, f"seed-{seed}", seed=seed) for seed in SEEDS]
+def _chooser(seed: int) -> MaskablePPO:
+    """Stock MaskablePPO on `ChooseWorker`, as the page trains it."""
+    if not (path := RUNS / f"chooser-{seed}.zip").exists():
+        envs = crowd_agents.make_vec_env(MARKET, 64, seed, wrapper=ChooseWorker, cost_weight=0.06)
+        recipe: dict[str, Any] = {"n_steps": 32, "batch_size": 512, "n_epochs": 4, "gamma": 0.5}
+        model = MaskablePPO("MlpPolicy", envs, learning_rate=0.002, seed=seed, **recipe)
+        model.learn(400_000).save(path)
+    return MaskablePPO.load(path)
 
 
-def _against(rival: str, env_id: str, by: str, cases: dict[str, tuple[int, dict[str, Any]]]) -> str:
+def _leads(name: str, policies: list[Any], rivals: list[str], crowd: str) -> list[list[str]]:
+    ours, rows = [play(own, MARKET, 400, crowd=crowd) for own in policies], []
+    for rival in rivals:
+        theirs = play(rival, MARKET, 400, crowd=crowd)
+        each = ", ".join(f"{(own - theirs).mean:+z.3f}" for own in ours)
+        figures = [figure(averaged(ours)), each, lead(averaged(ours) - theirs)]
+        rows.append([name, f"`{crowd}`", f"`{rival}`", *figures])
+    return rows
+
+
+def ways() -> str:
+    ppo = crowd_agents.Settings(MARKET, {"crowd": "random", "n_items": 50})
+    rows = [
+        *_leads("`ChooseWorker`, MLP", list(map(_chooser, SEEDS)), ["thompson", "voi"], "mixed"),
+        *_leads("Shared network, PPO", _trained("ppo", ppo), ["voi"], "random"),
+    ]
+    header = ["Learner", "Crowd", "Rival", "Accuracy", "Lead of each seed", "Mean lead"]
+    caption = f"400 episodes of 100 items and a budget of 200, under `auto`. {_PAIRED}"
+    return table(header, rows, caption, 3)
+
+
+def _against(rival: str, env_id: str, by: str, cases: Cases, error: str = _PAIRED) -> str:
     rows = []
     for name, (episodes, arguments) in cases.items():
-        theirs, *ours = (
-            play(p, env_id, episodes, by, **arguments) for p in [rival, *_seeds(env_id)]
-        )
-        each = [f"{(own - theirs).mean:+z.4f}" for own in ours]
-        rows.append(
-            [name, f"{episodes:,}", figure(theirs, 4), *each, lead(averaged(ours) - theirs, 4)]
-        )
-    header = ["Setting", "Episodes", f"`{rival}`", *(f"Seed {seed}" for seed in SEEDS), "Mean lead"]
-    caption = f"The accuracy of `{rival}` under the aggregator `{by}`, and each agent's lead on it."
-    return table(header, rows, f"{caption} {_PAIRED}")
+        theirs, ours = (play(own, env_id, episodes, by, **arguments) for own in (rival, "agent"))
+        rows.append([name, f"{episodes:,}", figure(theirs), lead(ours - theirs)])
+    caption = f"The accuracy of `{rival}` under the aggregator `{by}`, and the agent's lead on it."
+    return table(["Setting", "Episodes", f"`{rival}`", "Lead"], rows, f"{caption} {error}")
 
 
 def workers() -> str:
-    cases: dict[str, tuple[int, dict[str, Any]]] = {
+    cases: Cases = {
         "T = 200": (2500, {"budget": 200}),
         "T = 500": (1200, {"budget": 500}),
         "K = 250, M = 40, T = 1,250": (60, {"n_items": 250, "n_workers": 40, "budget": 1250}),
@@ -57,69 +79,38 @@ def workers() -> str:
 
 
 def market() -> str:
-    cases: dict[str, tuple[int, dict[str, Any]]] = {}
-    for n_items, episodes in [(100, 800), (500, 120), (1000, 40)]:
-        for crowd in ("people", "judges", "mixed", "random"):
-            cases[f"{crowd}, {n_items:,} items"] = episodes, {"crowd": crowd, "n_items": n_items}
-    cases["random, 8 classes"] = 300, {"crowd": "random", "n_classes": 8}
-    cases["random, rounds of 50"] = 500, {"crowd": "random", "round_size": 50}
+    cases: Cases = {
+        crowd: (400, {"crowd": crowd})
+        for crowd in ("people", "judges", "mixed", "random", "biased")
+    }
+    for name, episodes, changes in [
+        ("1,000 items", 40, {"n_items": 1000}),
+        ("rounds of 50", 400, {"round_size": 50}),
+        ("a delay of 20", 400, {"delay": 20}),
+        ("a presence of 0.5", 400, {"presence": 0.5}),
+    ]:
+        cases[f"random, {name}"] = episodes, {"crowd": "random"} | changes
     return _against("voi", MARKET, "auto", cases)
 
 
-def real() -> str:
-    prices = {"model": 0.05, "person": 1, "expert": 10}
-    cases: dict[str, tuple[int, dict[str, Any]]] = {
-        name: (episodes, {"dataset": dataset(name), "budget": each * dataset(name).n_items})
-        for name, each, episodes in [
-            *[("rte", 2, 8), ("bluebird", 4, 20), ("dog", 2, 8), ("web", 2, 4)],
-            *[("music", 2, 8), ("product", 2, 2), ("trec", 2, 2)],
-        ]
-    }
-    for name, budget, episodes in [("dbpedia", 1114, 8), ("llmjudge", 4423, 2)]:
-        cases[name] = episodes, {"dataset": dataset(name), "budget": budget, "prices": prices}
-    cases["sketch"] = 4, {"dataset": dataset("sketch"), "budget": 100, "prices": {"model": 0.05}}
-    found = _against("voi", MARKET, "auto", cases)
-    return found.replace("over episodes,", "over episodes and items,")
+def _real(names: list[str]) -> str:
+    cases: Cases = {}
+    for name in names:
+        labels = dataset(name)
+        arguments = {"dataset": labels, "budget": 2 * labels.n_items}
+        if name in ("dbpedia", "llmjudge", "summeval"):
+            arguments |= {"prices": {"model": 0.05, "expert": 10}, "budget": labels.n_items}
+        cases[name] = min(max(6000 // labels.n_items, 2), 20), arguments
+    error = _PAIRED.replace("episodes,", "episodes and items,")
+    return _against("voi", MARKET, "auto", cases, error)
 
 
-def _ablated(env_id: str, task: dict[str, Any], es_steps: int) -> dict[str, Path]:
-    """Runs that each lack a part of the recipe. PPO has no mix, so it trains on `task`."""
-
-    def variant(name: str, changes: dict[str, Any]) -> Path:
-        once = {"seed": 0, "validate_every": 10**9, "validation_episodes": 200}
-        return trained(env_id, name, **once | changes)
-
-    ppo: dict[str, Any] = {"algo": "ppo", "mix": [], "env_kwargs": task}
-    ppo |= dict.fromkeys(["n_envs", "learning_rate", "batch_size"])
-    blind = {"net": "mlp", "imitate": "", "hidden": None, "steps": 200_000}
-    small = {"env_kwargs": task | {"n_items": 20, "budget": 80 if env_id == WORKERS else 40}}
-    return {
-        "No history: PPO on the belief": (
-            SHIPPED / WORKERS if env_id == WORKERS else variant("belief", ppo | blind)
-        ),
-        "Imitation alone": variant("imitation", {"steps": 1}),
-        "Imitation, then PPO": variant("ppo", ppo | small | {"steps": 20_000}),
-        "No imitation: a short evolution": variant("evolution", {"imitate": "", "steps": es_steps}),
-        "Imitation, then the same evolution": variant("short", {"steps": es_steps}),
-        "The whole recipe": _seeds(env_id)[0],
-    }
+def met() -> str:
+    return _real(["rte", "bluebird", "dog", "web", "product", "dbpedia", "llmjudge"])
 
 
-def ablations() -> str:
-    columns = []
-    cases: list[tuple[str, str, str, dict[str, Any], int]] = [
-        (WORKERS, "joint", "joint", {"budget": 200}, 1_500_000),
-        (MARKET, "voi", "auto", {"crowd": "random"}, 4_000_000),
-    ]
-    for env_id, rival, by, task, es_steps in cases:
-        theirs, runs = play(rival, env_id, 600, by, **task), _ablated(env_id, task, es_steps)
-        columns.append([lead(play(run, env_id, 600, by, **task) - theirs) for run in runs.values()])
-    caption = (
-        "The lead on `joint` or `voi`, from one training seed and 600 episodes. A short evolution "
-        "has 1.5 million steps with workers, and 4 million in the market. PPO has 20,000 steps on "
-        f"20 items after imitation, and 200,000 for the market's MLP on the belief. {_PAIRED}"
-    )
-    return table(["Training", "Workers, T = 200", "Market, random"], zip(runs, *columns), caption)
+def unmet() -> str:
+    return _real(["face", "weather", "polarity", "music", "trec", "summeval"])
 
 
 def coins() -> str:

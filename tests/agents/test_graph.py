@@ -11,12 +11,12 @@ import torch
 import crowd_agents
 import crowd_lab
 from crowd_agents import GraphNetwork, Settings, storage
-from crowd_agents.features.layout import WIDTH
+from crowd_agents.features.layout import FIRST_PAIR, WIDTH
 from crowd_agents.networks import graph_kernel as kernel
 from crowd_agents.play import greedy
-from crowd_agents.training.demonstrations import States, collect
+from crowd_agents.training.demonstrations import States, Turn, collect
 from crowd_agents.training.evolution import fisher_information, search_basis
-from crowd_agents.training.posterior import chances_of_truth
+from crowd_agents.training.fitness import chances_of_truth
 from crowd_env import AnswerHistory, InputError
 from crowd_policies.runtime.play import play
 from crowd_policies.runtime.task import Task
@@ -46,8 +46,8 @@ def test_the_kernel_takes_the_action_that_torch_ranks_first(env_id, arguments):
     env = AnswerHistory(gym.make(env_id, n_items=7, **arguments))
     network = GraphNetwork(env)
     network.output.weight.data *= 1000  # so that the kernel's slack is nothing
-    network.hidden.weight.data[:, WIDTH - 6 : WIDTH - 4] = 0
-    network.hidden.weight.data[0, WIDTH - 6] = -2  # it seldom stops
+    network.hidden.weight.data[:, FIRST_PAIR - 2 : FIRST_PAIR] = 0
+    network.hidden.weight.data[0, FIRST_PAIR - 2] = -2  # it seldom stops
     agent, (obs, info), over, steps = greedy(network), env.reset(seed=1), False, 0
     while not over:
         agent.kernel.progress["rescore_at"] = kernel.AT_ONCE
@@ -210,8 +210,9 @@ def test_ties_go_to_no_fixed_item_or_worker():
 def test_imitation_goes_on_where_the_network_stops_at_once():
     arguments = {"n_items": 100, "cost_weight": 0.001}
     network = GraphNetwork(gym.make(MARKET, **arguments))
-    network.hidden.weight.data[0, WIDTH - 6] = 1000
-    states = collect(network, MARKET, arguments, 6, np.random.default_rng(0), "voi")
+    network.hidden.weight.data[0, FIRST_PAIR - 2] = 1000
+    settings = Settings(MARKET, arguments)
+    states, _ = collect(network, settings, 6, np.random.default_rng(0), Turn("voi"))
     assert len(states.inputs) >= 3
 
 

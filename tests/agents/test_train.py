@@ -78,7 +78,7 @@ def test_a_run_folder(crowd, tmp_path):
     assert "Kept in" in outcome.out
     folder = tmp_path / "new" / "run"
     record = json.loads((folder / "agent.json").read_text())
-    assert (record["format"], record["settings"]["gamma"]) == (1, 0.5)
+    assert (record["format"], record["settings"]["gamma"]) == (2, 0.5)
     assert record["best"]["validation"] == max(point["validation"] for point in record["curve"])
     assert (folder / "curve.png").read_bytes().startswith(b"\x89PNG")
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
@@ -181,9 +181,9 @@ def test_a_damaged_file_is_named_and_left_alone(crowd, stored, name, damage):
 
 
 def test_a_newer_format_asks_for_an_upgrade(crowd, stored):
-    (stored / storage.RECORD).write_text('{"format": 2}')
+    (stored / storage.RECORD).write_text('{"format": 3}')
     assert "Upgrade" in crowd.refusal("bench", "--policy", stored)
-    assert "format 2" in crowd.refusal("train", "--resume", "-o", stored)
+    assert "format 3" in crowd.refusal("train", "--resume", "-o", stored)
 
 
 @pytest.mark.parametrize(

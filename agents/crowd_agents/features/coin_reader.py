@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowd_agents.features.layout import Pair
 from crowd_env.aggregation.base import check_cells
 from crowd_env.core.problem import Problem, compact
 from crowd_env.jit import compiled, log, natural, record, row_of, shares, subroutine
@@ -85,6 +86,9 @@ class CoinReader(NamedTuple):
         is_theirs = self.edge_of[worker] >= 0 and edge.item_index == item
         return np.int64(edge.ones + edge.zeros) * is_theirs
 
+    def note_request(self, item: int, worker: int) -> None:
+        """Coins are answered at once."""
+
     @subroutine
     def learn(self, item: int, worker: int, label: int) -> bool:
         now = self.progress[0]
@@ -130,15 +134,13 @@ class CoinReader(NamedTuple):
             lead / (sd * sd + lead),
         )
 
-    def describe_pair(
-        self, item: int, worker: int, promise: float
-    ) -> tuple[float, float, float, float]:
+    def describe_pair(self, item: int, worker: int, promise: float) -> Pair:
         """The pair's answers; how well the item would test the worker, when fresh and as it is;
         and the share of the item's lead that one answer can take back."""
         lead, sd = abs(self.items[item].centre), self.items[item].sd
         worn = self.repeats(item, worker) / (self.repeats(item, worker) + 8.0)
         test, step = 2 * lead * lead * promise, abs(self.workers[worker].centre) * sd * sd
-        return 3 * worn, test, test * worn, 3 * step / (step + lead + 1e-9) - 1
+        return 3 * worn, test, test * worn, 3 * step / (step + lead + 1e-9) - 1, 0.0, 0.0, 0.0, 0.0
 
 
 def coin_reader(problem: Problem) -> CoinReader:

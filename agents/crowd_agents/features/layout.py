@@ -8,10 +8,11 @@ from typing import Protocol
 
 import numpy as np
 
-OWN_ITEM, OWN_WORKER, PAIR_WIDTH = 6, 3, 4  # the inputs that a `Reader` writes, first in each part
+OWN_ITEM, OWN_WORKER, PAIR_WIDTH = 6, 3, 8  # the inputs that a `Reader` writes, first in each part
 ITEM_WIDTH, WORKER_WIDTH = OWN_ITEM + 9, OWN_WORKER + 10
 FIRST_PAIR = ITEM_WIDTH + WORKER_WIDTH
 WIDTH = FIRST_PAIR + PAIR_WIDTH
+Pair = tuple[float, float, float, float, float, float, float, float]
 TIE = 1e-9
 """Skills or chances this close are equal. Their last bits differ from processor to processor."""
 
@@ -21,6 +22,9 @@ class Reader(Protocol):
 
     def reset(self) -> None:
         """Forget every answer."""
+
+    def note_request(self, item: int, worker: int) -> None:
+        """Its answer may come later."""
 
     def learn(self, item: int, worker: int, label: int) -> bool:
         """Take in an answer. Returns whether it is time to score all items again."""
@@ -43,8 +47,6 @@ class Reader(Protocol):
     def describe_item(self, item: int, discount: float, out: np.ndarray) -> None:
         """Write `OWN_ITEM` inputs. Pending requests should leave `discount` of its error."""
 
-    def describe_pair(
-        self, item: int, worker: int, promise: float
-    ) -> tuple[float, float, float, float]:
+    def describe_pair(self, item: int, worker: int, promise: float) -> Pair:
         """The inputs of a pair of the item last described. `promise` is the worker's input that
         tells how likely they are to turn out the best."""

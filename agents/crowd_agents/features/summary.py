@@ -13,6 +13,7 @@ from crowd_agents.features.layout import (
     OWN_WORKER,
     TIE,
     WORKER_WIDTH,
+    Pair,
     Reader,
 )
 from crowd_agents.features.market_reader import market_reader
@@ -90,6 +91,7 @@ class Summary(NamedTuple):
         self.workers[worker].answers += 1
         self.workers[worker].left -= 1
         self.totals[0].answers += 1
+        self.reader.note_request(item, worker)
 
     def learn(self, item: int, worker: int, label: int) -> bool:
         own = self.items[item]
@@ -168,7 +170,7 @@ class Summary(NamedTuple):
         out[2], out[3], out[4] = later / 2 - 2, 5 * own.skill - 3, 10 * own.sd - 2
         out[5], out[6], out[7], out[8], out[9] = 5 * gap, z, 2 * own.promise - 1, 0.0, 0.0
 
-    def describe_pair(self, item: int, worker: int) -> tuple[float, float, float, float]:
+    def describe_pair(self, item: int, worker: int) -> Pair:
         return self.reader.describe_pair(item, worker, self.workers[worker].promise)
 
     def describe_stop(self, row: np.ndarray) -> None:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_agents.features.layout import FIRST_PAIR, ITEM_WIDTH, WIDTH
+from crowd_agents.features.layout import FIRST_PAIR, ITEM_WIDTH, WIDTH, Pair
+from crowd_agents.features.market_reader import MarketReader
 from crowd_agents.features.summary import Summary, summary_of
 from crowd_env.core.availability import Availability
 from crowd_env.core.problem import Problem
@@ -20,6 +21,7 @@ from crowd_policies.runtime.ranking import Ranking, make_ranking
 
 BIAS, OUTPUT = WIDTH, WIDTH + 1  # the rows of the weights after those of the inputs
 SLACK = 0.1  # an item whose old logit is within this of the best new one is not scored again
+PATIENCE = 3  # in a market, nor is one after so many others whose answers have not changed
 TIE = 1e-4  # at most this is added to logits, so that the order of a file breaks no tie
 PROGRESS = record(rescore_at="i8", asked="i8")
 AT_ONCE = 2**62  # for `rescore_at`, which is in remaining ticks
@@ -32,6 +34,7 @@ class GraphKernel(NamedTuple):
 
     weights: np.ndarray
     """A column for each hidden unit."""
+    patience: int
     availability: Availability
     summary: Summary
     ranking: Ranking
@@ -84,12 +87,12 @@ class GraphKernel(NamedTuple):
         self.summary.describe_worker(worker, self.row)
         self.project(ITEM_WIDTH, FIRST_PAIR, self.worker_units[worker])
 
-    def logit(self, worker_units: np.ndarray, pair: tuple[float, float, float, float]) -> float:
+    def logit(self, worker_units: np.ndarray, pair: Pair) -> float:
         weights, total = self.weights, 0.0
         for unit in range(len(worker_units)):
             z = self.item_units[unit] + worker_units[unit]
-            z += pair[0] * weights[FIRST_PAIR, unit] + pair[1] * weights[FIRST_PAIR + 1, unit]
-            z += pair[2] * weights[FIRST_PAIR + 2, unit] + pair[3] * weights[FIRST_PAIR + 3, unit]
+            for n in range(len(pair)):
+                z += pair[n] * weights[FIRST_PAIR + n, unit]
             total += weights[OUTPUT, unit] * (z + abs(z) if unit else 2 * z)
         return total / 2
 
@@ -118,7 +121,7 @@ class GraphKernel(NamedTuple):
         self.summary.describe_stop(self.row)
         self.project(0, ITEM_WIDTH, self.item_units)
         self.project(ITEM_WIDTH, FIRST_PAIR, self.worker_units[-1])
-        return self.logit(self.worker_units[-1], (0.0, 0.0, 0.0, 0.0))
+        return self.logit(self.worker_units[-1], (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0))
 
     def refresh(self, remaining: int) -> None:
         summary, progress = self.summary, self.progress[0]
@@ -142,8 +145,12 @@ class GraphKernel(NamedTuple):
         self.ranking.restore(self.availability)
         self.refresh(remaining)
         best, action = self.stop_logit(), self.availability.stop_action()
+        tries = 0
         while not self.ranking.all_closed() and self.logits[self.ranking.best()] > best + SLACK:
             item = self.ranking.best()
+            tries += self.logits[item] < math.inf
+            if tries > self.patience and action != self.availability.stop_action():
+                break
             logit, worker = self.score(item, remaining)
             if logit > best:
                 best, action = logit, self.availability.join(item, worker)
@@ -156,6 +163,7 @@ def graph_kernel(problem: Problem, weights: np.ndarray, of_market: bool = False)
     summary, hidden = summary_of(problem, of_market), weights.shape[1]
     return GraphKernel(
         np.array(weights, np.float64, order="C"),
+        PATIENCE if isinstance(summary.reader, MarketReader) else problem.n_items,
         summary.availability,
         summary,
         make_ranking(problem.n_items),

@@ -10,9 +10,9 @@ from crowd_agents.features.layout import WIDTH
 from crowd_agents.features.summary import describe
 from crowd_agents.networks.graph import GraphNetwork
 from crowd_agents.networks.graph_kernel import graph_agent
-from crowd_agents.settings import make_expert
+from crowd_agents.settings import make_expert, variants
 from crowd_env.errors import InputError
-from crowd_env.interface.sources import make_vector_env
+from crowd_policies.runtime.task import Task
 
 CANDIDATES = 48  # actions kept of a state
 STATES_PER_EPISODE = 40
@@ -29,6 +29,16 @@ class States(NamedTuple):
 
     def log_chances(self, network: GraphNetwork) -> Tensor:
         return network.score(self.inputs).masked_fill(~self.is_open, -1e9).log_softmax(-1)
+
+
+class Turn(NamedTuple):
+    """Whose choices are kept, if not the network's own, and whether they are played too."""
+
+    expert: str = ""
+    expert_plays: bool = False
+
+
+ALONE = Turn()
 
 
 def joined(parts: list[States]) -> States:
@@ -76,22 +86,15 @@ class _Sampler:
         return States(torch.from_numpy(rows[None, kept]), torch.from_numpy(real[None]))
 
 
-def collect(
-    network: GraphNetwork,
-    env_id: str,
-    arguments: dict[str, Any],
-    count: int,
-    rng: np.random.Generator,
-    expert_name: str = "",
-    expert_plays: bool = False,
-) -> States:
-    """About `count` states with the expert's choices, or without one, with the network's own."""
+def _played(
+    network: GraphNetwork, task: Task, count: int, rng: np.random.Generator, turn: Turn
+) -> tuple[States, int]:
     num_envs = min(max(count // STATES_PER_EPISODE, 1), MOST_ENVS)
-    envs = make_vector_env(env_id, num_envs, arguments)
+    envs = task.vector_env(num_envs)
     problem, found = envs.problem, list[States]()
     agent = graph_agent(problem, network.weights())
-    expert = make_expert(expert_name, problem) if expert_name else None
-    samplers, stop, sampled = list[_Sampler](), problem.n_actions - 1, 0
+    expert = make_expert(turn.expert, problem) if turn.expert else None
+    samplers, stop, sampled, steps = list[_Sampler](), problem.n_actions - 1, 0, 0
     while 2 * len(found) < count:
         obs, info = envs.reset(seed=(seed := int(rng.integers(2**62))))
         for policy in filter(None, (agent, expert)):
@@ -101,7 +104,7 @@ def collect(
             actions = agent.act(obs, info)
             chosen = _advice(expert, envs, obs, info) if expert else actions
             samplers = samplers or [_Sampler(own, network, rng) for own in agent.batch_kernels]
-            played, masks = chosen if expert_plays else actions, envs.action_masks()
+            played, masks = chosen if turn.expert_plays else actions, envs.action_masks()
             share = np.full(num_envs, 1 / problem.most_labels)
             if problem.priced:
                 prices = problem.unpack(obs).prices[range(num_envs), chosen % problem.n_workers]
@@ -112,7 +115,16 @@ def collect(
                 found += filter(None, [samplers[n].state(chosen[n], masks[n], remaining)])
                 sampled += 1
             obs, _, terminated, truncated, info = envs.step(played)
-            live &= ~(terminated | truncated)
+            steps, live = steps + int(live.sum()), live & ~(terminated | truncated)
         if sampled and not found:
-            raise InputError(f"The policy {expert_name!r} chose no open action to imitate.")
-    return joined(found)
+            raise InputError(f"The policy {turn.expert!r} chose no open action to imitate.")
+    return joined(found), steps
+
+
+def collect(
+    network: GraphNetwork, settings: Any, count: int, rng: np.random.Generator, turn: Turn = ALONE
+) -> tuple[States, int]:
+    """About `count` states, from all variants of the environment, and the steps that they took."""
+    tasks = [Task(settings.env_id, own) for own in variants(settings)]
+    each = [_played(network, task, max(count // len(tasks), 1), rng, turn) for task in tasks]
+    return joined([states for states, _ in each]), sum(steps for _, steps in each)

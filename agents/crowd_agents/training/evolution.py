@@ -2,7 +2,7 @@
 
 A test of a worker pays long after it was bought, which leaves a policy gradient little to go on
 beside the noise of the return. Here two opposite perturbations of the weights play the
-same episode, with the same answers, and are scored by `posterior.py`, so that most of the noise
+same episode, with the same answers, and are scored by `fitness.py`, so that most of the noise
 cancels. The perturbations are shaped by the inverse of the policy's Fisher information, so that the
 few directions that change its choices are searched alike.
 """
@@ -15,12 +15,13 @@ from scipy.optimize import brentq
 
 from crowd_agents.networks.graph import GraphNetwork
 from crowd_agents.settings import make_problem, variants
-from crowd_agents.training.demonstrations import States, collect, joined
+from crowd_agents.training.demonstrations import States, collect
 from crowd_agents.training.fitness import Fitness
 from crowd_env.core.randomness import PLAY, episode_keys
 from crowd_policies.runtime.task import Task
 
 FISHER_STATES = 1200
+SPREAD_PAIRS = 24  # a variant's differences are standardised by about its last so many
 FISHER_UPDATES = 150  # between estimates of the information, which moves with the policy
 
 
@@ -66,18 +67,19 @@ class Evolution:
         torch.manual_seed(seed)
         self.network, self.optimizer = GraphNetwork(make_problem(settings), settings.hidden), None
         weights = self.network.weights()
+        self.spreads = np.zeros(len(variants(settings)))
         self.variants = [Fitness(Task(settings.env_id, own), weights) for own in variants(settings)]
 
-    def _basis(self) -> np.ndarray:
-        settings, network, each = self.settings, self.network, variants(self.settings)
-        count = FISHER_STATES // len(each)
-        states = joined([collect(network, settings.env_id, own, count, self.rng) for own in each])
-        basis = search_basis(fisher_information(network, states), settings.directions)
-        return settings.noise * basis
+    def _basis(self) -> tuple[np.ndarray, int]:
+        """Also the steps that it took."""
+        states, steps = collect(self.network, self.settings, FISHER_STATES, self.rng)
+        basis = search_basis(fisher_information(self.network, states), self.settings.directions)
+        return self.settings.noise * basis, steps
 
-    def _gradient(self, fitness: Fitness, weights: np.ndarray) -> tuple[np.ndarray, int]:
+    def _gradient(self, variant: int, weights: np.ndarray) -> tuple[np.ndarray, int]:
         """In the basis: the draws, each times its pair's standardised difference. And the steps."""
-        pairs, steps = -(-self.settings.n_envs // len(self.variants)), 0
+        fitness, steps = self.variants[variant], 0
+        pairs = -(-self.settings.n_envs // len(self.variants))
         draws, scores = self.rng.standard_normal((pairs, len(self.basis))), np.zeros((pairs, 2))
         keys = episode_keys(PLAY, int(self.rng.integers(2**62)), pairs)
         for n, change in enumerate((draws @ self.basis.T).reshape(pairs, *weights.shape)):
@@ -85,14 +87,17 @@ class Evolution:
                 scores[n, side] = fitness(weights + sign * change, keys[n])
                 steps += max(int(fitness.played.labels[0]), 1)
         differences = scores[:, 0] - scores[:, 1]
-        return differences @ draws / (np.sqrt(np.mean(differences**2)) + 1e-12), steps
+        news = max(1 / self.updates, min(pairs / SPREAD_PAIRS, 1))
+        self.spreads[variant] += news * (np.mean(differences**2) - self.spreads[variant])
+        return differences @ draws / (np.sqrt(self.spreads[variant]) + 1e-12), steps
 
     def update(self, rate: float, progress: float) -> int:
+        surveyed = 0
         if self.updates % FISHER_UPDATES == 0:
-            self.basis = self._basis()
+            self.basis, surveyed = self._basis()
         self.updates += 1
         weights = self.network.weights()
-        gradients, steps = zip(*(self._gradient(fitness, weights) for fitness in self.variants))
+        gradients, steps = zip(*(self._gradient(n, weights) for n in range(len(self.variants))))
         change = self.basis @ np.sum(gradients, axis=0)
         self.network.set_weights(weights + rate * change.reshape(weights.shape))
-        return sum(steps)
+        return sum(steps) + surveyed

@@ -7,8 +7,7 @@ import numpy as np
 import torch
 
 from crowd_agents.networks.graph import GraphNetwork
-from crowd_agents.settings import variants
-from crowd_agents.training.demonstrations import CANDIDATES, States, collect, joined
+from crowd_agents.training.demonstrations import CANDIDATES, States, Turn, collect, joined
 
 ROUNDS = 3  # the expert plays the first, and the network the others
 EPOCHS, BATCH_SIZE, LEARNING_RATE, WEIGHT_DECAY = 25, 128, 0.03, 0.01
@@ -35,12 +34,12 @@ def _fit(network: GraphNetwork, states: States, smoothing: float, rng: np.random
     optimizer.zero_grad()
 
 
-def imitate(network: GraphNetwork, settings: Any) -> None:
-    """Fit the network to the choices of `settings.imitate`, in every variant of the environment."""
-    rng, parts, each = np.random.default_rng([settings.seed, 1]), [], variants(settings)
-    count = max(settings.imitation_states // (ROUNDS * len(each)), 1)
-    for turn in range(ROUNDS):
-        for arguments in each:
-            task = settings.env_id, arguments, count, rng
-            parts.append(collect(network, *task, settings.imitate, expert_plays=turn == 0))
+def imitate(network: GraphNetwork, settings: Any) -> int:
+    """Fit the network to the choices of `settings.imitate`. Returns the steps played."""
+    rng, parts, steps = np.random.default_rng([settings.seed, 1]), [], 0
+    for n in range(ROUNDS):
+        turn = Turn(settings.imitate, expert_plays=n == 0)
+        states, played = collect(network, settings, settings.imitation_states // ROUNDS, rng, turn)
+        parts, steps = [*parts, states], steps + played
         _fit(network, joined(parts), settings.label_smoothing, rng)
+    return steps

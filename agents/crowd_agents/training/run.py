@@ -19,25 +19,22 @@ from crowd_agents.training.validation import Validation
 from crowd_env.core.problem import Problem
 from crowd_env.errors import InputError
 from crowd_env.locking import sole_writer
+from crowd_policies.runtime import track
 
 Record = dict[str, Any]
 """The content of `agent.json`."""
 
 LAST_RATE = 0.02  # of the first learning rate
 RUN_FILES = (storage.RECORD, storage.WEIGHTS, storage.CHECKPOINT, "curve.png")
-GRAPH_SETTINGS = ("imitate", "imitation_states", "label_smoothing", "mix", "noise", "directions")
+MARGIN = 1.25  # on the track, the next update is taken to be at most this times the longest so far
 
 
 class _Run:
     """Updates a learner, and now and then validates and saves it."""
 
     def __init__(self, folder: Path, record: Record, learner: Any, validation: Validation) -> None:
-        self.folder, self.record, self.learner, self.validation = (
-            folder,
-            record,
-            learner,
-            validation,
-        )
+        self.folder, self.record = folder, record
+        self.learner, self.validation = learner, validation
         self.best: storage.Tensors = {}
         self.board = _logger(folder)
         self._began = time.perf_counter() - record["seconds"]
@@ -59,13 +56,18 @@ class _Run:
     def learn(self, settings: Any, report: Callable[[Record], None]) -> None:
         record, every = self.record, settings.validate_every
         self.checkpoint()
-        while record["steps"] < settings.steps:
+        while not self._is_done(settings):
             report(record)
             before, progress = record["steps"], record["steps"] / settings.steps
             rate = settings.learning_rate * max(1 - progress, LAST_RATE)
             record["steps"] += self.learner.update(rate, progress)
-            if record["steps"] // every > before // every or record["steps"] >= settings.steps:
+            record["longest_update"] = max(record["longest_update"], record["steps"] - before)
+            if record["steps"] // every > before // every or self._is_done(settings):
                 self.checkpoint()
+
+    def _is_done(self, settings: Any) -> bool:
+        ahead = MARGIN * self.record["longest_update"] * settings.track
+        return self.record["steps"] + ahead >= settings.steps
 
 
 def _stored(folder: Path) -> tuple[storage.Tensors, Record]:
@@ -85,7 +87,7 @@ def stored_settings(folder: Path) -> Settings:
 def _continued(stored: Settings, wanted: Settings, folder: Path) -> Settings:
     """The stored settings with the wanted number of steps. Nothing else may differ."""
     ours, theirs = ({**vars(each), **each.env_kwargs} for each in (wanted, stored))
-    unset = {name: getattr(Settings(), name) for name in GRAPH_SETTINGS}
+    unset = {**vars(Settings()), "env_id": None, "seed": None, "algo": None}
     for name, value in ours.items():
         allowed = None, theirs.get(name), unset.get(name)
         if name not in ("steps", "env_kwargs") and value not in allowed:
@@ -115,7 +117,7 @@ def _logger(folder: Path) -> Logger:
 
 def _new_record(problem: Problem) -> Record:
     shape = {"sizes": [problem.n_items, problem.n_actions], "parts": list(problem.layout)}
-    return {"steps": 0, "seconds": 0.0, **shape, "best": None, "curve": []}
+    return {"steps": 0, "longest_update": 0, "seconds": 0.0, **shape, "best": None, "curve": []}
 
 
 def train(
@@ -140,7 +142,9 @@ def train(
     with sole_writer(folder, "run"), learners.one_thread():
         if not resume:
             _check_unused(folder)
-        record = (record or _new_record(validation.problem)) | {
+        record = _new_record(validation.problem) | record
+        record |= {
+            "track": track.NAME if settings.track else None,
             "metric": validation.metric,
             "baseline": validation.baseline,
             validation.baseline: validation.of_baseline(),
@@ -155,7 +159,7 @@ def train(
             run.best = storage.section(checkpoint, "best")
             record["best"] = record["best"] | {"validation": validation.of_weights(run.best)}
         elif settings.imitate:
-            imitate(learner.network, settings)
+            record["steps"] = imitate(learner.network, settings)
         with contextlib.closing(run.board):
             run.learn(settings, report)
     report(record)

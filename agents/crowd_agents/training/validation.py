@@ -12,6 +12,7 @@ from crowd_agents.settings import variants
 from crowd_env.core.problem import Problem
 from crowd_env.core.randomness import VALIDATION, episode_keys
 from crowd_policies import needs
+from crowd_policies.runtime import track
 from crowd_policies.runtime.score import BELIEF, score
 from crowd_policies.runtime.task import Task
 
@@ -21,7 +22,8 @@ class Validation:
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings
-        self.tasks = [Task(settings.env_id, own) for own in variants(settings)]
+        each = [track.ARGUMENTS] if settings.track else variants(settings)
+        self.tasks = [Task(settings.env_id, own) for own in each]
         count, first = max(settings.validation_episodes, len(self.tasks)), self.tasks[0]
         self.keys = np.array_split(episode_keys(VALIDATION, settings.seed, count), len(self.tasks))
         self.problem, self.metric = first.problem, "accuracy"

@@ -72,6 +72,9 @@ def command(
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="A setting, such as gamma=0.99. Repeatable."),
     ] = None,
+    track: Annotated[
+        bool, typer.Option("--track", help="Train on the learners' track, within --steps.")
+    ] = False,
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue the run in DIR, with its settings.")
     ] = False,
@@ -84,7 +87,7 @@ def command(
     from crowd_agents.training.run import stored_settings, train
 
     flags = {"env_id": env, "steps": steps, "seed": seed, "algo": algo, "net": net}
-    flags["imitate"] = imitate
+    flags |= {"imitate": imitate, "track": track or None}
     given = parse_settings(hyper) | {name: flags[name] for name in flags if flags[name] is not None}
     wanted = changed(
         stored_settings(output) if resume else Training(),

@@ -11,6 +11,7 @@ ARGUMENTS: dict[str, Any] = {"crowd": ["people", "judges", "mixed", "random", "b
 _RANDOM, _PEOPLE = {"crowd": "random"}, {"crowd": "people"}
 _SIMULATED: list[dict[str, Any]] = [
     ARGUMENTS,
+    ARGUMENTS | {"n_items": 40},
     _RANDOM,
     _RANDOM | {"n_items": 300},
     _RANDOM | {"n_items": 60, "n_classes": 2, "budget": [60, 240], "loss": "balanced"},
