@@ -46,12 +46,12 @@ class Validation:
         charge = task.problem.cost_weight * scores.extras.get("spent", 0) / task.problem.n_items
         return 1 - scores.loss[self.aggregator].by_episode - charge
 
-    def _mean(self, build: Callable[[Problem], Any]) -> float:
+    def of(self, build: Callable[[Problem], Any]) -> float:
         each = [self._values(build, task, keys) for task, keys in zip(self.tasks, self.keys)]
         return float(np.concatenate(each).mean())
 
     def of_baseline(self) -> float:
-        return self._mean(partial(crowd_policies.make, self.baseline))
+        return self.of(partial(crowd_policies.make, self.baseline))
 
     def of_weights(self, weights: Any) -> float:
-        return self._mean(partial(player, self.settings, weights))
+        return self.of(partial(player, self.settings, weights))
