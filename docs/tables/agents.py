@@ -1,39 +1,25 @@
 """The learned agents against their rivals. Missing runs are trained first, into runs/agents."""
 
-from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-from sb3_contrib import MaskablePPO
-
 import crowd_agents
-from crowd_agents import storage
-from crowd_env import ChooseWorker
 from crowd_policies.runtime.samples import Sample, averaged
-from docs.tables.common import DOCS, MARKET, WORKERS, dataset, figure, lead, play, run, table
+from docs.tables.common import MARKET, WORKERS, dataset, figure, lead, play, run, table
+from docs.tables.learners import RUNS, SEEDS, stock, stock_trained, trained
 
-RUNS = DOCS.parent / "runs" / "agents"
-SEEDS = (0, 1, 2)
 _PAIRED = "± is the standard error over episodes, and leads are paired."
 Cases = dict[str, tuple[int, dict[str, Any]]]
 
 
-def _trained(name: str, settings: Any) -> list[Path]:
-    """A run for each seed."""
-    for seed in SEEDS:
-        if not (RUNS / f"{name}-{seed}" / storage.RECORD).exists():
-            crowd_agents.train(replace(settings, seed=seed), RUNS / f"{name}-{seed}")
-    return [RUNS / f"{name}-{seed}" for seed in SEEDS]
+def chooser(seed: int) -> Any:
+    settings = crowd_agents.Settings(MARKET, {"crowd": "mixed"}, 400_000, seed)
+    return partial(stock, run=stock_trained(RUNS / f"chooser-{seed}", settings).name)
 
 
-def _chooser(seed: int) -> MaskablePPO:
-    """Stock MaskablePPO on `ChooseWorker`, as the page trains it."""
-    if not (path := RUNS / f"chooser-{seed}.zip").exists():
-        envs = crowd_agents.make_vec_env(MARKET, 64, seed, wrapper=ChooseWorker, cost_weight=0.06)
-        recipe: dict[str, Any] = {"n_steps": 32, "batch_size": 512, "n_epochs": 4, "gamma": 0.5}
-        model = MaskablePPO("MlpPolicy", envs, learning_rate=0.002, seed=seed, **recipe)
-        model.learn(400_000).save(path)
-    return MaskablePPO.load(path)
+def ppo(seed: int) -> Any:
+    settings = crowd_agents.Settings(MARKET, {"crowd": "random", "n_items": 50}, seed=seed)
+    return trained(RUNS / f"ppo-{seed}", settings)
 
 
 def _leads(name: str, policies: list[Any], rivals: list[str], crowd: str) -> list[list[str]]:
@@ -47,10 +33,9 @@ def _leads(name: str, policies: list[Any], rivals: list[str], crowd: str) -> lis
 
 
 def ways() -> str:
-    ppo = crowd_agents.Settings(MARKET, {"crowd": "random", "n_items": 50})
     rows = [
-        *_leads("`ChooseWorker`, MLP", list(map(_chooser, SEEDS)), ["thompson", "voi"], "mixed"),
-        *_leads("Shared network, PPO", _trained("ppo", ppo), ["voi"], "random"),
+        *_leads("`ChooseWorker`, MLP", list(map(chooser, SEEDS)), ["thompson", "voi"], "mixed"),
+        *_leads("Shared network, PPO", list(map(ppo, SEEDS)), ["voi"], "random"),
     ]
     header = ["Learner", "Crowd", "Rival", "Accuracy", "Lead of each seed", "Mean lead"]
     caption = f"400 episodes of 100 items and a budget of 200, under `auto`. {_PAIRED}"
@@ -105,12 +90,8 @@ def _real(names: list[str]) -> str:
     return _against("voi", MARKET, "auto", cases, error)
 
 
-def met() -> str:
-    return _real(["rte", "bluebird", "dog", "web", "product", "dbpedia", "llmjudge"])
-
-
-def unmet() -> str:
-    return _real(["face", "weather", "polarity", "music", "trec", "summeval"])
+def real() -> str:
+    return _real(["rte", "web", "product", "music", "dbpedia", "llmjudge", "summeval"])
 
 
 def coins() -> str:

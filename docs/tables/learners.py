@@ -36,14 +36,15 @@ RECIPES: dict[str, dict[str, Any]] = {
     "graph": {"algo": "es", "imitate": "voi", "mix": MIX},
 }
 STOCK: dict[str, Any] = {"n_steps": 32, "batch_size": 512, "n_epochs": 4, "gamma": 0.5}
-STOCK_ENVS, STOCK_REWARD = 64, {"reward": "expected", "cost_weight": 0.06}
+STOCK_ENVS, COST_WEIGHT = 64, 0.06
 
 
 def trained(folder: Path, settings: Any) -> Path:
-    if not (folder / "agent.json").exists():
-        crowd_agents.train(settings, folder)
-    elif (stored := json.loads((folder / "agent.json").read_bytes()))["steps"] < settings.steps:
-        crowd_agents.train(crowd_agents.Settings(**stored["settings"]), folder, resume=True)
+    """A run that was cut short goes on, and a finished one is left as it is."""
+    done = folder / "finished"
+    if not done.exists():
+        crowd_agents.train(settings, folder, resume=(folder / "agent.json").exists())
+        done.touch()
     return folder
 
 
@@ -51,7 +52,7 @@ def stock_trained(folder: Path, settings: Any) -> Path:
     """Stock MaskablePPO on `ChooseWorker`. On the track it is validated as the others are."""
     if (folder / "record.json").exists():
         return folder
-    arguments, began = settings.env_kwargs | STOCK_REWARD, time.process_time()
+    arguments, began = settings.env_kwargs | {"cost_weight": COST_WEIGHT}, time.process_time()
     envs = crowd_agents.make_vec_env(
         MARKET, STOCK_ENVS, settings.seed, wrapper=ChooseWorker, **arguments
     )
