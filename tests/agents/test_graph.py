@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 pytest.importorskip("stable_baselines3")
 
 import torch
+from safetensors.torch import load_file
 
 import crowd_agents
 import crowd_lab
@@ -223,3 +225,28 @@ def test_the_last_bit_of_a_prior_changes_no_choice():
     prior = nudged.kernel.summary.reader.worker_prior
     prior[0, ::3] = np.nextafter(prior[0, ::3], 1)
     np.testing.assert_array_equal(play(task, exact, keys).history, play(task, nudged, keys).history)
+
+
+def test_a_graph_network_of_format_1_keeps_its_weights_and_ignores_the_newer_inputs():
+    path = Path(__file__).parents[1] / "release/records/898da53/market-ppo" / storage.CHECKPOINT
+    stored, (read, _) = load_file(path), storage.read_tensors(path)
+    widened = [name for name in stored if stored[name].shape != read[name].shape]
+    assert len(widened) == 8  # two layers: the best, the latest, and Adam's two moments
+    for name in widened:
+        assert read[name][:, :32].equal(stored[name])
+        assert not read[name][:, 32:].any()
+
+
+def test_the_agent_sees_the_requests_that_wait_for_an_answer():
+    env = gym.make(MARKET, n_items=3, round_size=9)
+    agent, (obs, info) = greedy(GraphNetwork(env)), env.reset(seed=0)
+    for action in (8, 15 + 8):  # the first model of a group, about two items
+        agent.act(obs, info)
+        obs, *_, info = env.step(action)
+    agent.act(obs, info)
+    summary, seen = agent.kernel.summary, []
+    for item, worker in [(0, 9), (0, 11), (2, 8)]:
+        summary.describe_item(item, np.zeros(WIDTH))
+        _, _, of_group, _, _, share, to_come, _ = summary.describe_pair(item, worker)
+        seen.append((of_group, share < 0, to_come))
+    assert seen == [(1, True, 0), (0, True, 0), (0, False, 1)]
