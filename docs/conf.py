@@ -11,7 +11,7 @@ project, author, release = "crowd-env", "The crowd-env authors", crowd_env.__ver
 copyright = author
 extensions = ["myst_nb", "sphinx.ext.autodoc"]
 root_doc = "docs/index"
-include_patterns = ["README.md", "docs/**.md", "notebooks/*.ipynb"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/**.md", "notebooks/*.ipynb"]
 exclude_patterns = [".*", "docs/_build", "docs/jupyter_execute", "runs"]
 
 myst_heading_anchors = 3
