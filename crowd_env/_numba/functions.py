@@ -4,6 +4,8 @@ numba optimises every function, and makes machine code of it, and then does both
 caller. Here a callee stops at LLVM's intermediate form, so that only the kernel pays for the rest.
 """
 
+import copy
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,6 +15,7 @@ from numba.core.cpu_options import FastMathOptions
 from numba.core.typing import templates
 
 from crowd_env._numba.libraries import InlinedLibrary, SubroutineLibrary
+from crowd_env._numba.lowering import Compiler
 
 Function = Callable[..., Any]
 
@@ -22,22 +25,21 @@ class Options(NamedTuple):
     allocates: bool
 
 
-# Passes for features that helpers do not use, such as `with` blocks and `literal_unroll`.
-_UNNEEDED_PASSES = (
-    *("WithLifting", "RewriteSemanticConstants", "InlineInlinables", "FindLiterallyCalls"),
-    *("LiteralUnroll", "LiteralPropagationSubPipelinePass", "DeadBranchPrune"),
-    *("NopythonRewrites", "DumpParforDiagnostics"),
-)
+@functools.cache
+def _typing_context() -> Any:
+    """numba's, but it remembers the type of an operator, and does not search for it at each use."""
+    context = copy.copy(registry.cpu_target.typing_context)
+    resolve, known = context.resolve_function_type, {}
 
+    def remembered(function: Any, arguments: Any, keywords: Any) -> Any:
+        if keywords or not inspect.isbuiltin(getattr(function, "typing_key", None)):
+            return resolve(function, arguments, keywords)
+        if (key := (function, *arguments)) not in known:
+            known[key] = resolve(function, arguments, keywords)
+        return known[key]
 
-class _ShortPipeline(compiler.CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.passes = [
-            each for each in pipeline.passes if each[0].__name__ not in _UNNEEDED_PASSES
-        ]
-        pipeline.finalize()
-        return [pipeline]
+    context.resolve_function_type = remembered
+    return context
 
 
 _signatures: dict[tuple[Function, tuple[Any, ...]], Any] = {}
@@ -52,9 +54,8 @@ def _compile(function: Function, arguments: tuple[Any, ...], options: Options) -
     library = (InlinedLibrary if options.force_inline else SubroutineLibrary)(
         target.codegen(), function.__qualname__
     )
-    pipeline = compiler.Compiler if options.allocates else _ShortPipeline
     result = compiler.compile_extra(
-        target.typing_context, target, function, arguments, None, flags, {}, library, pipeline
+        _typing_context(), target, function, arguments, None, flags, {}, library, Compiler
     )
     call = imputils.user_function(result.fndesc, [library])
     target.insert_func_defn([(call, function, arguments)])

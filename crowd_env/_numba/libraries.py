@@ -8,7 +8,9 @@ share. No loop is unrolled, since most have a few turns.
 from typing import Any
 
 from llvmlite import binding
-from numba.core import codegen, compiler
+from numba.core import codegen
+
+from crowd_env._numba.lowering import Compiler
 
 
 def _pass_builder(library: Any) -> Any:
@@ -87,7 +89,7 @@ class _KernelLibrary(codegen.JITCodeLibrary):
         self._finalize_final_module()
 
 
-class KernelCompiler(compiler.Compiler):
+class KernelCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()

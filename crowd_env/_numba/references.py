@@ -17,8 +17,10 @@ from llvmlite import ir
 from numba.core import imputils, types
 from numba.core.typing import templates
 from numba.extending import NativeValue, models, register_model, unbox
+from numba.np import numpy_support
 
 from crowd_env._numba.functions import method_type
+from crowd_env._numba.lowering import DATA, ITEM_SIZE, N_ITEMS, SHAPE, STRIDES
 
 OUR_PACKAGES = ("crowd_env", "crowd_policies", "crowd_agents")
 USERS = len(OUR_PACKAGES)  # the layer of all other code, whose source we cannot watch
@@ -138,15 +140,15 @@ def word(builder: Any, pointer: Any, index: Any, kind: Any = WORD) -> Any:
 
 def _array(context: Any, builder: Any, kind: Any, block: Any, first: int) -> Any:
     """An array that owns no memory, so that counting references to it does nothing."""
-    members = context.get_value_type(kind)
-    element = context.get_data_type(kind.dtype)
-    array = ir.Constant(members, None)
-    array = builder.insert_value(array, word(builder, block, first + 1), 2)
-    array = builder.insert_value(array, WORD(context.get_abi_sizeof(element)), 3)
-    array = builder.insert_value(array, word(builder, block, first, element.as_pointer()), 4)
-    for axis in range(2 * kind.ndim):  # the shape, and then the strides
-        size = word(builder, block, first + 2 + axis)
-        array = builder.insert_value(array, size, [5 + axis // kind.ndim, axis % kind.ndim])
+    array, words = context.get_constant_null(kind), _at(builder, block, first)
+    size = numpy_support.as_dtype(kind.dtype).itemsize
+    cells = word(builder, words, 0, array.type.elements[DATA])
+    array = builder.insert_value(builder.insert_value(array, cells, DATA), WORD(size), ITEM_SIZE)
+    array = builder.insert_value(array, word(builder, words, 1), N_ITEMS)
+    for axis in range(kind.ndim):
+        size, stride = (word(builder, words, 2 + axis + n) for n in (0, kind.ndim))
+        array = builder.insert_value(array, size, [SHAPE, axis])
+        array = builder.insert_value(array, stride, [STRIDES, axis])
     return array
 
 
