@@ -2,11 +2,9 @@
 
 import lazy_loader
 
-from crowd_env._moved import keep_former_paths
 from crowd_env.core.registry import register_built_ins
 
 __version__ = "0.3.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 register_built_ins()
-keep_former_paths()

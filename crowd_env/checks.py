@@ -3,6 +3,7 @@
 import math
 import numbers
 import reprlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -103,15 +104,23 @@ def shares(name: str, value: Any, count: int, row: str = "item") -> np.ndarray:
     return np.broadcast_to(array, count).copy()
 
 
-def budget_range(budget: Any, largest_prior: float = 0.0) -> tuple[int, int]:
+def budget_ends(budget: Any, check: Callable[[Any], Any]) -> tuple[Any, Any]:
     """The lowest and highest budget of an episode, from a number or `[low, high]`."""
     if isinstance(budget, np.ndarray):
         budget = budget.tolist()
     ends = budget if isinstance(budget, list | tuple) else (budget, budget)
     if len(ends) != 2:
         raise InputError(f"budget must be a number or [low, high], not {reprlib.repr(budget)}.")
-    low, high = (whole("budget", end) for end in ends)
+    low, high = map(check, ends)
     if low > high:
-        raise InputError(f"budget [{low}, {high}] is the wrong way round. Give [low, high].")
+        raise InputError(
+            f"budget [{low:.12g}, {high:.12g}] is the wrong way round. Give [low, high]."
+        )
+    return low, high
+
+
+def budget_range(budget: Any, largest_prior: float = 0.0) -> tuple[int, int]:
+    """`budget_ends`, in labels."""
+    low, high = budget_ends(budget, lambda end: whole("budget", end))
     within_limit("budget plus prior", high + math.ceil(largest_prior), MAX_COUNT)
     return low, high

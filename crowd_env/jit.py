@@ -8,8 +8,8 @@
 - `@in_python` marks a method that compiled code runs in the interpreter.
 
 Helpers may not allocate, and so count no references, which would cost more than a step does.
-They cannot return an array or assign one to a slice; they can call a `@jit` or
-`@allocating` function that does.
+They can fill a slice with a number, but cannot assign an array to one, or return an array. They
+can call a `@jit` or `@allocating` function that does.
 
 To get the same numbers either way, use `exp`, `log` and `lgamma` from here, write small powers as
 products, and widen a number from an int32 or float32 array before it can overflow or round.

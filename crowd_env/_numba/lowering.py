@@ -1,8 +1,9 @@
 """Less work for numba's front end, whose time goes with the LLVM instructions that it writes."""
 
+import functools
 from typing import Any
 
-from numba.core import compiler, compiler_machinery, lowering, typed_passes, types
+from numba.core import cgutils, compiler, compiler_machinery, lowering, typed_passes, types
 from numba.np import arrayobj
 
 OWNER, PARENT, N_ITEMS, ITEM_SIZE, DATA, SHAPE, STRIDES = range(7)  # numba's struct of an array
@@ -50,25 +51,29 @@ class _Lower(lowering.Lower):
         if not sizes:
             return arrayobj.load_item(self.context, builder, signature.args[0], cell)
         struct, view = self.loadvar(array.name), self.context.get_constant_null(resty)
-        count = sizes[0]
         for axis, size in enumerate(sizes):
             stride = builder.extract_value(struct, [STRIDES, len(axes) + axis])
             view = builder.insert_value(view, stride, [STRIDES, axis])
             view = builder.insert_value(view, size, [SHAPE, axis])
-            count = builder.mul(count, size) if axis else count
         for member in (OWNER, ITEM_SIZE):
             view = builder.insert_value(view, builder.extract_value(struct, member), member)
+        count = functools.reduce(builder.mul, sizes)
         view = builder.insert_value(builder.insert_value(view, count, N_ITEMS), cell, DATA)
         self.incref(resty, view)
         return view
 
     def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
         axes, kind = self._axes(array, index), signature.args[0]
-        if not axes or len(axes) < kind.ndim or isinstance(kind.dtype, types.Record):
+        if not axes or not isinstance(self.typeof(value.name), types.Number | types.Boolean):
             return super().lower_setitem(array, index, value, signature)
+        builder, (cell, sizes) = self.builder, self._find(array, index, axes)
         number = self._cast_var(value, kind.dtype)
-        cell = self._find(array, index, axes)[0]
-        return arrayobj.store_item(self.context, self.builder, kind, number, cell)
+        if not sizes:
+            return arrayobj.store_item(self.context, builder, kind, number, cell)
+        with cgutils.for_range(builder, functools.reduce(builder.mul, sizes)) as loop:
+            arrayobj.store_item(
+                self.context, builder, kind, number, builder.gep(cell, [loop.index])
+            )
 
 
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)

@@ -32,9 +32,9 @@ class Availability(NamedTuple):
     """Sub-environment by slot."""
     away: np.ndarray
     """In a policy's copy: the workers who have answers left, but cannot be asked for now."""
-    barred: np.ndarray = np.zeros(0, bool)
+    barred: np.ndarray
     """The same for single slots."""
-    mask: np.ndarray = np.zeros(1, MASK)
+    mask: np.ndarray
     """Whether anything was barred in this episode, and whether a bar has just been lifted."""
 
     @subroutine
@@ -42,10 +42,7 @@ class Availability(NamedTuple):
         for slot in range(len(self.capacity)):
             self.left[env_index, slot] = self.capacity[slot]
         if self.is_narrowed():
-            for slot in range(len(self.barred)):
-                self.barred[slot] = False
-            for worker in range(self.width):
-                self.away[worker] = False
+            self.barred[:] = self.away[:] = False
         self.mask[0].narrowed = self.mask[0].reopened = False
 
     def split(self, action: int) -> tuple[int, int]:
@@ -64,6 +61,9 @@ class Availability(NamedTuple):
     def first_slot(self, item: int) -> int:
         """An item's slots run from here to the next item's first."""
         return self.starts[item] if self.limited else item * self.width
+
+    def slots_of(self, item: int) -> range:
+        return range(self.first_slot(item), self.first_slot(item + 1))
 
     def n_slots(self) -> int:
         return self.first_slot(self.n_items)

@@ -53,8 +53,6 @@ class Engine(NamedTuple):
     episodes: np.ndarray
     effects: np.ndarray
     """The belief's, if it has them."""
-    log: np.ndarray
-    """The queue's."""
     obs: np.ndarray
 
     @subroutine
@@ -196,18 +194,22 @@ class Engine(NamedTuple):
     def utility(self, env_index: int, first: int, last: int) -> float:
         return self.scorer.utility(self.belief, env_index, first, last, True)
 
-    def right_labels(self, env_index: int, first: int, last: int) -> float:
-        return self.scorer.utility(self.belief, env_index, first, last, False)
-
     def accuracy(self, env_index: int) -> float:
         """The share right among the items whose truth is known. NaN if there are none."""
-        right = self.right_labels(env_index, 0, self.availability.n_items)
+        right = self.scorer.utility(self.belief, env_index, 0, self.availability.n_items, False)
         return right / self.scorer.known(env_index)
 
     def mean_loss(self, env_index: int) -> float:
         """Over the same items."""
         mean = self.utility(env_index, 0, self.availability.n_items) / self.scorer.known(env_index)
         return 0.0 - mean if len(self.scorer.costs) else max(1 - mean, 0.0)
+
+    @subroutine
+    def write_verdicts(self, env_index: int, out: np.ndarray) -> None:
+        """Items by classes: 1 for the belief's label, and 1/n in a tie of n."""
+        for item in range(out.shape[0]):
+            for k in range(out.shape[1]):
+                out[item, k] = self.belief.credit(env_index, item, k)
 
     def expected_accuracy(self, env_index: int) -> float:
         return min(self.episodes[env_index].expected / self.availability.n_items, 1.0)

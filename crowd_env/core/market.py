@@ -53,10 +53,9 @@ class Market(NamedTuple):
         """Stock an episode's actions. Returns the lowest price."""
         if not availability.limited:
             return self.price(env_index, 0)
-        for worker in range(availability.width):
-            self.requests_left[env_index, worker] = 0
+        self.requests_left[env_index] = 0
         for item in range(availability.n_items):
-            for slot in range(availability.starts[item], availability.starts[item + 1]):
+            for slot in availability.slots_of(item):
                 worker = availability.actions[slot] - item * availability.width
                 left = availability.capacity[slot]
                 if len(self.supply):

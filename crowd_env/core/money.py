@@ -1,12 +1,11 @@
 """Money as whole ticks, so that a sum of prices such as 0.1 is exact."""
 
 import math
-import reprlib
 from typing import Any
 
 import numpy as np
 
-from crowd_env.checks import number
+from crowd_env.checks import budget_ends, number
 from crowd_env.errors import InputError
 from crowd_env.jit import subroutine
 
@@ -37,14 +36,8 @@ def six_digits(ticks: float) -> int:
 
 
 def money_range(budget: Any, cheapest: float) -> tuple[float, float]:
-    """The lowest and highest budget of an episode, from a number or `[low, high]`."""
-    ends = budget.tolist() if isinstance(budget, np.ndarray) else budget
-    ends = ends if isinstance(ends, list | tuple) else (ends, ends)
-    if len(ends) != 2:
-        raise InputError(f"budget must be a number or [low, high], not {reprlib.repr(budget)}.")
-    low, high = (number("budget", end, 0, MAX_MONEY) for end in ends)
-    if low > high:
-        raise InputError(f"budget [{low:g}, {high:g}] is the wrong way round. Give [low, high].")
+    """`budget_ends`, in money."""
+    low, high = budget_ends(budget, lambda end: number("budget", end, 0, MAX_MONEY))
     if low < cheapest:
         raise InputError(
             f"A budget of {low:g} buys nothing: the cheapest label costs {cheapest:g}."

@@ -2,8 +2,10 @@
 
 import functools
 import math
+import sys
 from collections import namedtuple
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -121,9 +123,8 @@ class Problem:
         actions, counts = self.capacity
         each = np.bincount(actions % self.n_workers, counts, self.n_workers)
         left, bought = self.ticks(self.budget), 0
-        for price, count in sorted(
-            zip(to_ticks(self.roster.price, self.ticks_per_unit).tolist(), each)
-        ):
+        prices = to_ticks(self.roster.price, self.ticks_per_unit).tolist()
+        for price, count in sorted(zip(prices, each)):
             count = int(min(count, left // price) if price > 0 else count)
             left, bought = left - count * max(price, 0), bought + count
         return max(bought, 1)
@@ -159,7 +160,7 @@ class Problem:
         return _parts(names, (*parts, obs[-1] if obs.ndim == 1 else obs[..., -1]))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Stable-Baselines3 saves a problem with its model. Version 0.1 had fewer fields."""
+        """A migration: Stable-Baselines3 saves a problem with its model, and 0.1 had fewer fields."""
         vars(self).update(state)
         if "_stock" in state:
             first = self._layout[0][0]
@@ -171,6 +172,14 @@ class Problem:
 
     def __repr__(self) -> str:
         return f"Problem({self.env_id}, n_items={self.n_items}, budget={self.budget})"
+
+
+# The rest of that migration: the modules that such a model names.
+_MODULES_OF_0_1: dict[str, Any] = {
+    "crowd_env.problem": SimpleNamespace(Problem=Problem),
+    "crowd_env.offers": SimpleNamespace(Stock=Capacity),
+}
+sys.modules.update(_MODULES_OF_0_1)
 
 
 def _each(rows: np.ndarray | None, count: int, missing: str) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 `Crowd` and `Belief` are what a user writes, for one episode at a time. The engine calls the
 compiled forms: `@compiled` NamedTuples of arrays, whose first axis is the sub-environment.
-Those of an id in which no action closes also have `prefetch`, a hint at what an answer will touch.
+Where both have `prefetch`, a hint at what an answer will touch, vector steps take a faster path.
 """
 
 from __future__ import annotations

@@ -6,20 +6,7 @@ import numpy as np
 
 from crowd_env.core.problem import Problem
 from crowd_env.core.protocols import CompiledBelief
-from crowd_env.jit import compiled, inline, natural, subroutine
-
-TIE = 1e-12
-
-
-@inline
-def credit_of(scores: np.ndarray, truth: int) -> float:
-    """1 if `truth` has the highest score, 1/n if it is one of n that tie for it, else 0."""
-    tied = 0
-    for c in range(len(scores)):
-        if scores[c] > scores[truth] + TIE:
-            return 0.0
-        tied += scores[c] >= scores[truth] - TIE
-    return 1 / tied
+from crowd_env.jit import compiled, natural, subroutine
 
 
 @compiled
@@ -43,8 +30,7 @@ class Scorer(NamedTuple):
     def balance(self, env_index: int) -> None:
         """Weigh the classes by their shares in this episode."""
         weights, classes, known = self.weights[env_index], 0, self.known(env_index)
-        for k in range(len(weights)):
-            weights[k] = 0
+        weights[:] = 0
         for item in range(self.truth.shape[1]):
             if self.truth[env_index, item] >= 0:
                 classes += weights[self.truth[env_index, item]] == 0

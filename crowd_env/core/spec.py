@@ -78,13 +78,12 @@ class Spec:
         if self.features is not None:
             obs[:, -1 - self.features.size : -1] = self.features.ravel()
         belief, crowd, by_belief = self.belief(num_envs), self.crowd(num_envs), not self.aggregator
-        queue = make_queue(problem, num_envs, whole_log or not by_belief)
         return Engine(
             belief,
             crowd,
             availability_of(problem, num_envs),
             make_market(problem, num_envs, crowd),
-            queue,
+            make_queue(problem, num_envs, whole_log or not by_belief),
             make_presence(problem, num_envs),
             make_scorer(problem, crowd.truth),
             problem.ticks(problem.min_budget),
@@ -94,7 +93,6 @@ class Spec:
             self.reward == "true" and by_belief,
             np.zeros(num_envs, EPISODE),
             getattr(belief, "effects", np.zeros(0, EFFECTS)),
-            queue.log,
             obs,
         )
 

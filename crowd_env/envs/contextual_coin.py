@@ -16,7 +16,6 @@ from crowd_env.interface.single import CrowdEnv
 from crowd_env.interface.vector import CrowdVectorEnv
 from crowd_env.models.features.belief import gaussian_belief
 from crowd_env.models.features.crowd import feature_crowd
-from crowd_env.models.replay import recording_of, replay_crowd
 
 MAX_FEATURE = 1e12  # variances, which are sums of squares, must fit float32
 
@@ -87,7 +86,6 @@ def make_spec(
         if np.abs(features).max() > MAX_FEATURE:
             raise InputError(f"A feature is past {MAX_FEATURE:g}. Set standardize to true.")
         bound = max(bound, 1000 * float((features**2).sum(axis=1).max()))
-    recording = recording_of(table, by_worker=False) if table else None
     problem = Problem(
         "ContextualCoin-v0",
         n_items,
@@ -97,22 +95,12 @@ def make_spec(
             ("variance", (n_items,)),
             ("features", (n_items, n_features)),
         ),
-        n_workers=table.n_workers if table else 1,
         n_features=n_features,
-        replay=bool(table),
-        _capacity=recording.capacity if recording else None,
     )
-    simulated = partial(feature_crowd, features is not None, n_items, n_features)
-    return Spec(
-        problem,
-        partial(gaussian_belief, n_items, n_features),
-        partial(replay_crowd, recording) if recording else simulated,
-        reward,
-        panels,
-        table,
-        features=features,
-        bounds=(-bound, bound),
-    )
+    belief = partial(gaussian_belief, n_items, n_features)
+    crowd = partial(feature_crowd, features is not None, n_items, n_features)
+    spec = Spec(problem, belief, crowd, reward, panels, features=features, bounds=(-bound, bound))
+    return arguments.replaying(spec, table)
 
 
 class Env(CrowdEnv):

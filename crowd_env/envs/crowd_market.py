@@ -59,11 +59,9 @@ def _from_data(
 
 
 def _delays(delay: Any, workers: Workers) -> np.ndarray | None:
-    means = np.zeros(len(workers.ids))
+    means, kinds = np.zeros(len(workers.ids)), workers.roster.kind
     if isinstance(delay, Mapping):
-        means = workforce.by_worker(
-            "delay", delay, means, workers.roster.kind, workers.ids, MAX_DELAY
-        )
+        means = workforce.by_worker("delay", delay, means, kinds, workers.ids, MAX_DELAY)
     else:
         means += number("delay", delay, 0, MAX_DELAY)
     return means if means.any() else None
@@ -113,15 +111,14 @@ def make_spec(
     asked = np.bincount(capacity.actions % n_workers, capacity.counts, n_workers) > 0
     cheapest = own.price[asked].min() if workers.cheapest is None else workers.cheapest
     low, high = money_range(2 * n_items if budget is None else budget, cheapest)
-    each_item = {"probabilities": (n_items, n_classes), "counts": (n_items,)}
+    layout = {"probabilities": (n_items, n_classes), "counts": (n_items,)}
+    layout |= dict.fromkeys(["accuracy", "answers", "prices"], (n_workers,))
     problem = Problem(
         "CrowdMarket-v0",
         n_items,
         budget=int(high) if high % 1 == 0 else high,  # type: ignore[arg-type]
         min_budget=int(low) if low % 1 == 0 else low,  # type: ignore[arg-type]
-        _layout=tuple(
-            (each_item | dict.fromkeys(["accuracy", "answers", "prices"], (n_workers,))).items()
-        ),
+        _layout=tuple(layout.items()),
         n_classes=n_classes,
         n_workers=n_workers,
         picks_workers=True,

@@ -13,7 +13,6 @@ from crowd_env.interface.single import CrowdEnv
 from crowd_env.interface.vector import CrowdVectorEnv
 from crowd_env.models.coins.belief import beta_belief
 from crowd_env.models.coins.crowd import coin_crowd
-from crowd_env.models.replay import recording_of, replay_crowd
 
 
 def panels(parts: Any) -> list[Panel]:
@@ -36,27 +35,18 @@ def make_spec(
     n_items = arguments.size("n_items", n_items, default, table.n_items if table else None)
     prior = prior_rows("prior", prior, n_items)
     biases = arguments.chances(prior, n_items, "item", ("true_prior", true_prior), ("theta", theta))
-    recording = recording_of(table, by_worker=False) if table else None
     problem = Problem(
         "KCoin-v0",
         n_items,
         **arguments.budgets(budget, n_items, prior),
         _layout=(("a", (n_items,)), ("b", (n_items,))),
-        n_workers=table.n_workers if table else 1,
-        replay=bool(table),
         _prior=prior,
         prior_family="beta",
-        _capacity=recording.capacity if recording else None,
     )
-    return Spec(
-        problem,
-        partial(beta_belief, prior, n_items),
-        partial(replay_crowd, recording) if recording else partial(coin_crowd, biases, n_items),
-        reward,
-        panels,
-        table,
-        exact_belief=not table and theta is None and np.array_equal(biases.prior, prior),
-    )
+    belief, crowd = partial(beta_belief, prior, n_items), partial(coin_crowd, biases, n_items)
+    exact = theta is None and np.array_equal(biases.prior, prior)
+    spec = Spec(problem, belief, crowd, reward, panels, exact_belief=exact)
+    return arguments.replaying(spec, table)
 
 
 class Env(CrowdEnv):

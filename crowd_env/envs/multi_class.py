@@ -13,7 +13,6 @@ from crowd_env.interface.single import CrowdEnv
 from crowd_env.interface.vector import CrowdVectorEnv
 from crowd_env.models.classes.belief import dirichlet_belief
 from crowd_env.models.classes.crowd import dice_crowd
-from crowd_env.models.replay import recording_of, replay_crowd
 
 
 def panels(parts: Any) -> list[Panel]:
@@ -38,28 +37,18 @@ def make_spec(
     if arguments.length_of(prior) is None:
         prior = np.full(n_classes, number("prior", prior, 0, np.inf, "()"))
     prior = prior_rows("prior", prior, n_items, n_classes)
-    recording = recording_of(table, by_worker=False) if table else None
     problem = Problem(
         "MultiClass-v0",
         n_items,
         **arguments.budgets(budget, n_items, prior),
         _layout=(("alpha", (n_items, n_classes)),),
         n_classes=n_classes,
-        n_workers=table.n_workers if table else 1,
-        replay=bool(table),
         _prior=prior,
         prior_family="dirichlet",
-        _capacity=recording.capacity if recording else None,
     )
-    return Spec(
-        problem,
-        partial(dirichlet_belief, prior, n_items),
-        partial(replay_crowd, recording) if recording else partial(dice_crowd, prior, n_items),
-        reward,
-        panels,
-        table,
-        exact_belief=not table,
-    )
+    belief, crowd = partial(dirichlet_belief, prior, n_items), partial(dice_crowd, prior, n_items)
+    spec = Spec(problem, belief, crowd, reward, panels, exact_belief=True)
+    return arguments.replaying(spec, table)
 
 
 class Env(CrowdEnv):

@@ -45,14 +45,9 @@ def make_spec(
         batch=batch,
         picks_batches=True,
     )
-    return Spec(
-        problem,
-        partial(vote_counts, n_items),
-        partial(platform, workers, n_items, problem.n_workers),
-        reward,
-        panels,
-        aggregator=aggregator,
-    )
+    belief = partial(vote_counts, n_items)
+    answering = partial(platform, workers, n_items, problem.n_workers)
+    return Spec(problem, belief, answering, reward, panels, aggregator=aggregator)
 
 
 class Env(BatchEnv):

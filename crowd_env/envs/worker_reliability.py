@@ -1,5 +1,6 @@
 """WorkerReliability-v0: K coins, and M workers of unknown reliability."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,6 @@ from crowd_env.envs import k_coin
 from crowd_env.interface import arguments
 from crowd_env.interface.single import CrowdEnv
 from crowd_env.interface.vector import CrowdVectorEnv
-from crowd_env.models.replay import Recording, recording_of, replay_crowd
 from crowd_env.models.workers.belief import worker_belief
 from crowd_env.models.workers.crowd import worker_crowd
 
@@ -23,11 +23,11 @@ def panels(parts: Any) -> list[Panel]:
     return [*k_coin.panels(parts), Panel("worker", "mean reliability", reliability)]
 
 
-def _capacity(recording: Recording | None, n_pairs: int, repeats: bool) -> Capacity | None:
-    if repeats:
-        return recording.capacity if recording else None
-    actions = recording.capacity.actions if recording else np.arange(n_pairs, dtype=np.int32)
-    return Capacity(actions, np.ones(len(actions), np.int8))
+def _each_pair_once(problem: Problem) -> Problem:
+    pairs = (
+        problem.capacity.actions if problem.capacity else np.arange(problem.n_actions, dtype="i4")
+    )
+    return replace(problem, _capacity=Capacity(pairs, np.ones(len(pairs), np.int8)))
 
 
 def make_spec(
@@ -60,7 +60,6 @@ def make_spec(
     reliabilities = arguments.chances(
         worker_prior, n_workers, "worker", ("true_worker_prior", true_worker_prior), ("rho", rho)
     )
-    recording = recording_of(table, by_worker=True) if table else None
     problem = Problem(
         "WorkerReliability-v0",
         n_items,
@@ -68,20 +67,15 @@ def make_spec(
         _layout=(("a", (n_items,)), ("b", (n_items,)), ("c", (n_workers,)), ("d", (n_workers,))),
         n_workers=n_workers,
         picks_workers=True,
-        replay=bool(table),
         _prior=prior,
         prior_family="beta",
         _worker_prior=worker_prior,
-        _capacity=_capacity(recording, n_items * n_workers, flag("repeats", repeats)),
     )
-    simulated = partial(worker_crowd, biases, reliabilities, n_items, n_workers)
-    return Spec(
-        problem,
-        partial(worker_belief, prior, worker_prior, n_items, n_workers),
-        partial(replay_crowd, recording) if recording else simulated,
-        reward,
-        panels,
-        table,
+    belief = partial(worker_belief, prior, worker_prior, n_items, n_workers)
+    crowd = partial(worker_crowd, biases, reliabilities, n_items, n_workers)
+    spec = arguments.replaying(Spec(problem, belief, crowd, reward, panels), table)
+    return (
+        spec if flag("repeats", repeats) else replace(spec, problem=_each_pair_once(spec.problem))
     )
 
 

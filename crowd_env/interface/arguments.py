@@ -1,17 +1,20 @@
 """Arguments that several environments share."""
 
-import dataclasses
 import os
 import reprlib
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import crowd_env
 from crowd_env.checks import MAX_ITEMS, budget_range, prior_rows, shares, whole, within_limit
+from crowd_env.core.spec import Spec
 from crowd_env.errors import InputError, unknown
 from crowd_env.labels.table import LabelTable
 from crowd_env.models.coins.crowd import Chances
+from crowd_env.models.replay import recording_of, replay_crowd
 
 
 def replayed(dataset: Any, **simulation_only: Any) -> LabelTable | None:
@@ -56,9 +59,20 @@ def two_classes(table: LabelTable | None, positive: Any) -> LabelTable | None:
     truth = None if table.truth is None else np.where(table.truth < 0, -1, side[table.truth])
     classes = np.array(["negative", "positive"], dtype=object)
     unused: dict[str, Any] = {"gold": None, "predictions": None}
-    return dataclasses.replace(
-        table, label=side[table.label], classes=classes, truth=truth, **unused
+    return replace(table, label=side[table.label], classes=classes, truth=truth, **unused)
+
+
+def replaying(spec: Spec, table: LabelTable | None) -> Spec:
+    """`spec` with the recorded labels of `table`, if there is one, in place of its crowd."""
+    if table is None:
+        return spec
+    recording = recording_of(table, by_worker=spec.problem.picks_workers)
+    recorded: dict[str, Any] = {"n_workers": table.n_workers, "_capacity": recording.capacity}
+    problem, crowd = (
+        replace(spec.problem, replay=True, **recorded),
+        partial(replay_crowd, recording),
     )
+    return replace(spec, problem=problem, crowd=crowd, table=table, exact_belief=False)
 
 
 def size(name: str, given: Any, default: int, found: int | None, limit: int = MAX_ITEMS) -> int:

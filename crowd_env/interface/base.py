@@ -24,14 +24,9 @@ OWN_BUDGET = -1  # for `Engine.reset`
 
 
 @jit
-def _scores(engine: Engine, env_index: int) -> tuple[float, float]:
+def _judge(engine: Engine, env_index: int, verdicts: np.ndarray) -> tuple[float, float]:
+    engine.write_verdicts(env_index, verdicts)
     return engine.accuracy(env_index), engine.mean_loss(env_index)
-
-
-@jit
-def _write_credit(engine: Engine, env_index: int, out: np.ndarray) -> None:
-    for item in range(len(out)):
-        out[item] = engine.right_labels(env_index, item, item + 1)
 
 
 def checked_key(key: Any) -> int:
@@ -81,22 +76,19 @@ class EnvBase:
         _check_memory(spec, num_envs)
         self._engine = spec.engine(num_envs)
         self._small = is_small(self.problem, num_envs)
-        self._infos, self._closes = (
-            make_infos(self.problem, self._engine),
-            self.problem.actions_close,
-        )
+        self._infos = make_infos(self.problem, self._engine)
+        self._closes = self.problem.actions_close
         self._write_infos = write_infos.bind(self._infos, small=self._small)
-        self._scores = _scores.bind(self._engine, small=self._small)
-        self._write_credit = _write_credit.bind(self._engine, small=self._small)
+        self.judge = _judge.bind(self._engine, small=self._small)
+        """Its `call(env_index, verdicts)` fills those in, and returns the accuracy and the loss."""
 
     def item_accuracy(self, env_index: int = 0) -> np.ndarray:
         """For evaluators: 1 where the belief is right, 1/n in a tie of n, and 0 without a truth."""
-        env_index, out = (
-            whole("env_index", env_index, 0, len(self._engine.obs) - 1),
-            np.zeros(self.problem.n_items),
-        )
-        self._write_credit.call(env_index, out)
-        return out
+        env_index = whole("env_index", env_index, 0, len(self._engine.obs) - 1)
+        truth = self._engine.crowd.truth[env_index]
+        verdicts = np.zeros((len(truth), self.problem.n_classes))
+        self.judge.call(env_index, verdicts)
+        return verdicts[np.arange(len(truth)), truth] * (truth >= 0)
 
     def _checked_options(self, options: Mapping[str, Any] | None, *known: str) -> Mapping[str, Any]:
         """Refuse a misspelt option. Others are let through, since wrappers pass their own down."""
@@ -130,7 +122,7 @@ class EnvBase:
     def _frame(self, env_index: int) -> Any:
         parts = self.problem.unpack(self._engine.obs[env_index])
         left = (
-            f"{parts.remaining:,.2f}" if self.problem.priced else f"{int(parts.remaining):,} labels"
+            f"{parts.remaining:,.2f}" if self.problem.priced else f"{parts.remaining:,.0f} labels"
         )
         title = f"{self.problem.env_id}: {left} left"
         return render(self.render_mode, title, self.crowd_spec.panels(parts))

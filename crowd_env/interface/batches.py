@@ -71,7 +71,7 @@ def _conclude(spec: Spec, engine: Engine, env_index: int) -> tuple[float, float,
     such oracle, and there the accuracy stands in for its own mean.
     """
     truth, size = engine.crowd.truth[env_index], engine.queue.round_size
-    item, worker, label = engine.log[env_index, : engine.episodes[env_index].answers].T.copy()
+    item, worker, label = engine.queue.log[env_index, : engine.episodes[env_index].answers].T.copy()
     n_workers, gold = max(-(-len(item) // size), 1), np.full(len(truth), -1, np.int32)
     answers = Answers(item, worker, label, len(truth), n_workers, 2, gold)
     found = find_aggregator(str(spec.aggregator))(answers).probabilities

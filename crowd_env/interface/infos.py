@@ -1,6 +1,6 @@
-"""What `info` adds where actions can close: the mask, and in a market money and late answers."""
+"""What `info` tells beyond the last answer: the mask, and in a market money and late answers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Infos(NamedTuple):
                     self.write_slot(env_index, availability.slot_of(item, worker), worker)
         if whole:
             for item in range(availability.n_items):
-                for slot in range(availability.starts[item], availability.starts[item + 1]):
+                for slot in availability.slots_of(item):
                     worker = availability.actions[slot] - item * availability.width
                     self.write_slot(env_index, slot, natural(worker))
         elif self.actions[env_index] < availability.stop_action():
@@ -74,7 +74,7 @@ class Infos(NamedTuple):
         for place in range(self.deliveries.shape[2]):
             answer = before.delivered + place
             for column in range(3):
-                logged = engine.log[env_index, engine.queue.place(answer), column]
+                logged = engine.queue.log[env_index, engine.queue.place(answer), column]
                 is_in = answer < episode.delivered
                 self.deliveries[column, env_index, place] = logged if is_in else -1
         before.remaining, before.delivered = episode.remaining, episode.delivered
@@ -97,6 +97,18 @@ def views_of(infos: Infos, problem: Problem) -> dict[str, np.ndarray]:
     if infos.deliveries.size:
         views.update(zip(DELIVERY_KEYS, infos.deliveries), label=np.full(len(infos.steps), -1))
     return views
+
+
+def answers_in(info: dict[str, Any], steps_before: Any) -> np.ndarray:
+    """(item, worker, label) by answer, for each sub-environment if `info` is a batch.
+
+    A label of -1 is padding. Where a step is a batch for a new worker, that worker's index is the
+    number of `steps_before` it.
+    """
+    if "labels" not in info:
+        return np.stack([info["item"], info["worker"], info["label"]], -1)[..., None]
+    workers = info.get("workers", np.expand_dims(steps_before, -1))
+    return np.stack(np.broadcast_arrays(info["items"], workers, info["labels"]), -2)
 
 
 def make_infos(problem: Problem, engine: Engine) -> Infos:

@@ -68,7 +68,7 @@ class CrowdEnv(EnvBase, gymnasium.Env):
         expected = {"expected_accuracy": float(self._engine.expected_accuracy(0))}
         if not self.crowd_spec.has_truth:
             return expected
-        accuracy, loss = map(float, self._scores.call(0))
+        accuracy, loss = map(float, self.judge.call(0, np.zeros((0, 0))))
         return expected | {"accuracy": accuracy} | ({"loss": loss} if self.problem.priced else {})
 
     def _next_key(self, seed: int | None, wanted: Any) -> int:

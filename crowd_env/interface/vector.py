@@ -58,10 +58,10 @@ class CrowdVectorEnv(EnvBase, VectorEnv):
         self.single_action_space = self.crowd_spec.action_space()
         self.observation_space = batch_space(self.single_observation_space, n)
         self.action_space = batch_space(self.single_action_space, n)
-        self._stepper = stepper.make_stepper(
-            self._engine, self.problem.n_actions, self._infos.actions
-        )
-        step = stepper.step if self._closes else stepper.step_all_open
+        engine = self._engine
+        self._stepper = stepper.make_stepper(engine, self.problem.n_actions, self._infos.actions)
+        hinted = hasattr(engine.belief, "prefetch") and hasattr(engine.crowd, "prefetch")
+        step = stepper.step_all_open if hinted and not self._closes else stepper.step
         self._step = step.bind(self._stepper, small=self._small)
         self._restart = stepper.restart.bind(self._stepper, small=self._small)
         self._all, self._none = np.ones(n, bool), np.zeros(n, bool)
@@ -116,9 +116,8 @@ class CrowdVectorEnv(EnvBase, VectorEnv):
                     sequences[env_index] = (fold_seed(whole("seed", own, 0)), 0, 1, 0)
         elif seed is not None or not self._started:
             super().reset(seed=seed)
-            sequences["seed"][chosen] = fold_seed(
-                self.np_random.integers(2**62) if seed is None else seed
-            )
+            first = self.np_random.integers(2**62) if seed is None else seed
+            sequences["seed"][chosen] = fold_seed(first)
             sequences["stride"][chosen] = self.num_envs
             sequences["index"][chosen] = np.flatnonzero(chosen)
 
@@ -154,10 +153,8 @@ class CrowdVectorEnv(EnvBase, VectorEnv):
         if self.copy or restarts:
             reward, over, truncated = reward.copy(), over.copy(), truncated.copy()
         if ended and self.crowd_spec.has_truth:
-            info["accuracy"], info["_accuracy"] = (
-                self._stepper.numbers[ACCURACY].copy(),
-                over.copy(),
-            )
+            info["accuracy"] = self._stepper.numbers[ACCURACY].copy()
+            info["_accuracy"] = over.copy()
             if self.problem.priced:
                 info["loss"], info["_loss"] = self._infos.losses * over, over.copy()
         if restarts:

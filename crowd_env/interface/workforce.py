@@ -153,8 +153,7 @@ def replayed(table: LabelTable, prices: Any, seats: tuple[int, int] | None) -> W
     own = _with_prices(own._replace(price=np.nan_to_num(own.price, nan=1.0)), ids, prices)
     recording = recording_of(table, by_worker=True)
     if seats is None:
-        crowd = partial(_whole_set, recording)
-        return Workers(ids, own, crowd, recorded=recording.capacity)
+        return Workers(ids, own, partial(_whole_set, recording), recorded=recording.capacity)
     seating = seating_of(own, *seats)
     return Workers(
         [None] * seating.drawn + [ids[seat] for seat in seating.seats[seating.drawn :]],
@@ -189,10 +188,8 @@ def capacity_of(workers: Workers, n_items: int, people_per_item: Any) -> Capacit
     """Only a pool answers about an item more than once, and nobody with a capacity of 0 at all."""
     roster, n_workers = workers.roster, len(workers.ids)
     within_limit("The number of item-worker pairs", n_items * n_workers, MAX_PAIRS)
-    actions, repeats = workers.recorded or (
-        _offered(roster, n_items, people_per_item),
-        workers.repeats,
-    )
+    pairs = workers.recorded or (_offered(roster, n_items, people_per_item), workers.repeats)
+    actions, repeats = pairs
     worker = actions % n_workers
     counts = np.where(roster.kind[worker] == POOL, repeats, 1) * (roster.capacity[worker] != 0)
     if not counts.any():

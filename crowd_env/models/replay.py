@@ -45,8 +45,7 @@ class ReplayCrowd(NamedTuple):
         self.keys[env_index] = key
         for row in range(len(self.label)):
             self.order[env_index, row] = row
-        for slot in range(self.asked.shape[1]):
-            self.asked[env_index, slot] = 0
+        self.asked[env_index] = 0
 
     def answer(self, env_index: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         asked = self.asked[env_index, slot]
@@ -54,10 +53,8 @@ class ReplayCrowd(NamedTuple):
         front = self.first[slot] + asked
         place = address(self.keys[env_index], ORDER, slot)
         picked = front + below(place, asked, self.first[slot + 1] - front)
-        row, self.order[env_index, picked] = (
-            self.order[env_index, picked],
-            self.order[env_index, front],
-        )
+        row = self.order[env_index, picked]
+        self.order[env_index, picked] = self.order[env_index, front]
         return np.int64(self.worker[row]), np.int64(self.label[row])  # type: ignore[return-value]
 
     def hidden(self, env_index: int) -> dict[str, Any]:

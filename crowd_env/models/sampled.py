@@ -96,9 +96,8 @@ class SampledCrowd(NamedTuple):
         worker = seat[recording.worker[rows]]
         rows, pairs = rows[worker >= 0], (item * n_workers + worker)[worker >= 0]
         supply = np.bincount(pairs, minlength=n_items * n_workers)
-        self.labels[env_index, : len(rows)] = recording.label[
-            rows[np.lexsort((random(len(rows)), pairs))]
-        ]
+        rows = rows[np.lexsort((random(len(rows)), pairs))]
+        self.labels[env_index, : len(rows)] = recording.label[rows]
         self.next_label[env_index] = supply.cumsum() - supply
         self.supply[env_index] = supply.reshape(n_items, n_workers)
         self.items[env_index], self.truth[env_index] = items, recording.truth[items]

@@ -13,7 +13,7 @@ from crowd_env.checks import MAX_CELLS, flag, within_limit
 from crowd_env.core.problem import Problem, problem_of
 from crowd_env.core.roster import KINDS, people
 from crowd_env.errors import InputError
-from crowd_env.interface.answers import answers_in
+from crowd_env.interface.infos import answers_in
 
 MAX_ROWS = MAX_CELLS // 25  # in all sub-environments. Each step copies them.
 PADDING = -1

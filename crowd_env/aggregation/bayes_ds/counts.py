@@ -13,7 +13,7 @@ from crowd_env.aggregation.bayes_ds.priors import (
     add_gradient,
     odds_to_probability,
 )
-from crowd_env.jit import inline, jit
+from crowd_env.jit import inline
 
 MAX_MATRIX_CELLS = 2**24  # of all workers' own confusion counts: 128 MB
 
@@ -43,12 +43,9 @@ def allocate_counts(workload: np.ndarray, n_classes: int) -> WorkerCounts:
     return WorkerCounts(matrix_index, confusion, totals, np.zeros(n_workers), np.zeros(n_workers))
 
 
-@jit
+@inline
 def clear_counts(counts: WorkerCounts) -> None:
-    counts.confusion.fill(0.0)
-    counts.totals.fill(0.0)
-    counts.right.fill(0.0)
-    counts.wrong.fill(0.0)
+    counts.confusion[:] = counts.totals[:] = counts.right[:] = counts.wrong[:] = 0.0
 
 
 @inline

@@ -70,8 +70,7 @@ def reset_priors(priors: Priors) -> None:
     n_classes = len(priors.class_prior)
     for index in range(len(priors.hyperparameters)):
         priors.hyperparameters[index] = _for_classes(index, _MEDIAN[index], n_classes)
-    for k in range(n_classes):
-        priors.class_prior[k] = 1 / n_classes
+    priors.class_prior[:] = 1 / n_classes
     update_population_confusion(priors, np.zeros((n_classes, n_classes)))
 
 

@@ -1,26 +1,18 @@
 """Karger, Oh and Shah's (2011) low-rank approximation: the signs of the top singular vector."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from crowd_env.aggregation.base import Answers, Fit
-from crowd_env.aggregation.spectral.signed import (
-    REGULARIZATION,
-    Components,
-    Graph,
-    connected_components,
-    orient_and_scale,
-    subgraph,
-    to_fit,
-    weighted_vote,
-)
+from crowd_env.aggregation.spectral.signed import REGULARIZATION, Graph, fit_signed, weighted_vote
 from crowd_env.checks import number, whole
 from crowd_env.core.randomness import uniform
-from crowd_env.jit import jit, look_ahead
+from crowd_env.jit import allocating, jit, look_ahead, subroutine
 
 
-@jit
+@subroutine
 def _dot(x: np.ndarray, y: np.ndarray) -> float:
     total = 0.0
     for j in range(len(x)):
@@ -28,14 +20,14 @@ def _dot(x: np.ndarray, y: np.ndarray) -> float:
     return total
 
 
-@jit
+@subroutine
 def _axpby(out: np.ndarray, a: float, x: np.ndarray, b: float, y: np.ndarray) -> None:
     """out = a x + b y."""
     for j in range(len(out)):
         out[j] = a * x[j] + b * y[j]
 
 
-@jit
+@subroutine
 def _multiply(graph: Graph, v: np.ndarray, out: np.ndarray, scratch: np.ndarray) -> None:
     """out = B'B v in one pass over the edges, where B is A normalised by degree.
 
@@ -90,20 +82,17 @@ def _top_singular_vector(graph: Graph, iterations: int, tolerance: float) -> np.
     return v
 
 
-@jit
-def _log_odds(
-    components: Components, gold: np.ndarray, iterations: int, tolerance: float
-) -> np.ndarray:
-    score = np.empty(len(gold))
-    for component in range(len(components.rows) - 1):
-        graph = subgraph(components, component)
-        first, end = components.rows[component], components.rows[component + 1]
-        weight = _top_singular_vector(graph, iterations, tolerance)
+class LowRank(NamedTuple):
+    iterations: int
+    tolerance: float
+
+    @allocating
+    def weigh(self, graph: Graph, score: np.ndarray) -> np.ndarray:
+        weight = _top_singular_vector(graph, self.iterations, self.tolerance)
         for j in range(len(weight)):
             weight[j] /= math.sqrt(graph.degree[j] + graph.regularization)
-        weighted_vote(graph, weight, score[first:end])
-        orient_and_scale(graph, weight, score[first:end], gold[first:end])
-    return score
+        weighted_vote(graph, weight, score)
+        return weight
 
 
 def fit(
@@ -116,8 +105,5 @@ def fit(
 
     `regularization` is added to each degree by which the matrix is normalised.
     """
-    iterations = whole("iterations", iterations)
-    tolerance = number("tolerance", tolerance, 1e-14, 1)
-    components = connected_components(answers, "low-rank", regularization)
-    log_odds = _log_odds(components, answers.gold[components.item], iterations, tolerance)
-    return to_fit(answers, components, log_odds)
+    method = LowRank(whole("iterations", iterations), number("tolerance", tolerance, 1e-14, 1))
+    return fit_signed(answers, "low-rank", method, regularization)

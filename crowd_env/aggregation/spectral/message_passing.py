@@ -4,27 +4,20 @@ It is the power iteration for `low-rank`'s singular vector, with each edge's own
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from crowd_env.aggregation.base import Answers, Fit
-from crowd_env.aggregation.spectral.signed import (
-    REGULARIZATION,
-    Components,
-    Graph,
-    connected_components,
-    orient_and_scale,
-    subgraph,
-    to_fit,
-)
+from crowd_env.aggregation.spectral.signed import REGULARIZATION, Graph, fit_signed
 from crowd_env.checks import number, whole
-from crowd_env.jit import jit, look_ahead
+from crowd_env.jit import allocating, look_ahead, subroutine
 
 NOT_CONVERGED = 0.1  # the change in the last iteration at which the weights are discarded
 _TOTAL, _SCALE, _NEXT = range(3)  # columns of `workers`: one row is one cache miss
 
 
-@jit
+@subroutine
 def _iterate(graph: Graph, workers: np.ndarray, message: np.ndarray, score: np.ndarray) -> None:
     """Update the messages from workers to items, then those from items to workers.
 
@@ -43,45 +36,33 @@ def _iterate(graph: Graph, workers: np.ndarray, message: np.ndarray, score: np.n
             workers[graph.worker[edge], _NEXT] += message[edge]
 
 
-@jit
-def _pass_messages(
-    graph: Graph, message: np.ndarray, score: np.ndarray, iterations: int, tolerance: float
-) -> np.ndarray:
-    """Fill `score` and return the workers' weights, or zeros if the messages do not converge."""
-    size = len(graph.degree)
-    workers, weight = np.zeros((size, 3)), np.zeros(size)
-    for j in range(size):
-        workers[j, _TOTAL] = workers[j, _SCALE] = 1.0
-    change = math.inf
-    for _ in range(iterations):
-        _iterate(graph, workers, message, score)
-        norm = 0.0
-        for j in range(size):
-            norm += (workers[j, _NEXT] / (graph.degree[j] + graph.regularization)) ** 2
-        if norm < 1e-20:  # on a tree the messages run out
-            return np.zeros(size)
-        change = 0.0
-        for j in range(size):
-            workers[j, _TOTAL], workers[j, _NEXT] = workers[j, _NEXT], 0.0
-            workers[j, _SCALE] = 1 / ((graph.degree[j] + graph.regularization) * math.sqrt(norm))
-            change += (workers[j, _TOTAL] * workers[j, _SCALE] - weight[j]) ** 2
-            weight[j] = workers[j, _TOTAL] * workers[j, _SCALE]
-        if change <= tolerance**2:
-            return weight
-    return weight if change < NOT_CONVERGED**2 else np.zeros(size)
+class MessagePassing(NamedTuple):
+    iterations: int
+    tolerance: float
+    message: np.ndarray
 
-
-@jit
-def _log_odds(
-    components: Components, gold: np.ndarray, iterations: int, tolerance: float
-) -> np.ndarray:
-    score, message = np.empty(len(gold)), np.zeros(len(components.whole.sign))
-    for component in range(len(components.rows) - 1):
-        graph = subgraph(components, component)
-        first, end = components.rows[component], components.rows[component + 1]
-        weight = _pass_messages(graph, message, score[first:end], iterations, tolerance)
-        orient_and_scale(graph, weight, score[first:end], gold[first:end])
-    return score
+    @allocating
+    def weigh(self, graph: Graph, score: np.ndarray) -> np.ndarray:
+        """The weights are zeros if the messages do not converge."""
+        size, change = len(graph.degree), math.inf
+        workers, weight = np.ones((size, 3)), np.zeros(size)
+        workers[:, _NEXT] = 0.0
+        for _ in range(self.iterations):
+            _iterate(graph, workers, self.message, score)
+            norm = change = 0.0
+            for j in range(size):
+                norm += (workers[j, _NEXT] / (graph.degree[j] + graph.regularization)) ** 2
+            if norm < 1e-20:  # on a tree the messages run out
+                return np.zeros(size)
+            for j in range(size):
+                own = workers[j]
+                own[_TOTAL], own[_NEXT] = own[_NEXT], 0.0
+                own[_SCALE] = 1 / ((graph.degree[j] + graph.regularization) * math.sqrt(norm))
+                change += (own[_TOTAL] * own[_SCALE] - weight[j]) ** 2
+                weight[j] = own[_TOTAL] * own[_SCALE]
+            if change <= self.tolerance**2:
+                return weight
+        return weight if change < NOT_CONVERGED**2 else np.zeros(size)
 
 
 def fit(
@@ -95,6 +76,5 @@ def fit(
     `regularization` is added to each degree by which a message is normalised.
     """
     iterations, tolerance = whole("iterations", iterations), number("tolerance", tolerance, 0, 1)
-    components = connected_components(answers, "message-passing", regularization)
-    log_odds = _log_odds(components, answers.gold[components.item], iterations, tolerance)
-    return to_fit(answers, components, log_odds)
+    method = MessagePassing(iterations, tolerance, np.zeros(len(answers.item)))
+    return fit_signed(answers, "message-passing", method, regularization)

@@ -5,7 +5,7 @@ approximations".
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -103,10 +103,8 @@ def _renumber(
     return Components(graph, item, rows, workers)
 
 
-def connected_components(answers: Answers, method: str, regularization: float) -> Components:
+def _components(answers: Answers, regularization: float) -> Components:
     """The graph of `answers`. A singular vector lies in one component, so each is solved alone."""
-    check_two_classes(answers, method)
-    regularization = number("regularization", regularization, 0, 1e6)
     grouped = by_item(answers)
     component = _component_of_items(grouped.start, grouped.worker, answers.n_workers)
     item = np.argsort(component, kind="stable")[np.count_nonzero(component < 0) :]
@@ -114,15 +112,6 @@ def connected_components(answers: Answers, method: str, regularization: float) -
     return _renumber(
         grouped.start, grouped.worker, grouped.label, answers.n_workers, item, rows, regularization
     )
-
-
-@jit
-def subgraph(components: Components, component: int) -> Graph:
-    """One connected component, as views."""
-    whole, rows, workers = components.whole, components.rows, components.workers
-    start = whole.start[rows[component] : rows[component + 1] + 1]
-    degree = whole.degree[workers[component] : workers[component + 1]]
-    return Graph(start, whole.worker, whole.sign, degree, whole.regularization)
 
 
 @inline
@@ -186,7 +175,9 @@ def _correct_for_degree(graph: Graph, weight: np.ndarray, score: np.ndarray) -> 
 
 
 @jit
-def orient_and_scale(graph: Graph, weight: np.ndarray, score: np.ndarray, gold: np.ndarray) -> None:
+def _orient_and_scale(
+    graph: Graph, weight: np.ndarray, score: np.ndarray, gold: np.ndarray
+) -> None:
     """Turn a component's scores, known up to sign and scale, into log-odds.
 
     Where the weights point neither way, the plain vote stands. Gold items overrule the sign rule
@@ -212,12 +203,28 @@ def orient_and_scale(graph: Graph, weight: np.ndarray, score: np.ndarray, gold: 
         score[row] *= -scale if lead < -2 * math.sqrt(known) else scale
 
 
-def to_fit(answers: Answers, components: Components, log_odds: np.ndarray) -> Fit:
-    """The result, from the log-odds of each row."""
+@jit
+def _log_odds(method: Any, components: Components, gold: np.ndarray) -> np.ndarray:
+    whole, rows, workers = components.whole, components.rows, components.workers
+    score = np.empty(len(gold))
+    for component in range(len(rows) - 1):
+        first, end = rows[component], rows[component + 1]
+        start = whole.start[first : end + 1]
+        degree = whole.degree[workers[component] : workers[component + 1]]
+        graph = Graph(start, whole.worker, whole.sign, degree, whole.regularization)
+        weight = method.weigh(graph, score[first:end])
+        _orient_and_scale(graph, weight, score[first:end], gold[first:end])
+    return score
+
+
+def fit_signed(answers: Answers, name: str, method: Any, regularization: float) -> Fit:
+    """`method.weigh(graph, score)` scores a component's rows, and returns its workers' weights."""
+    check_two_classes(answers, name)
+    components = _components(answers, number("regularization", regularization, 0, 1e6))
     if answers.n_classes == 1:
         return Fit(np.ones((answers.n_items, 1)), np.ones(answers.n_workers))
     lead = np.zeros(answers.n_items)
-    lead[components.item] = log_odds
+    lead[components.item] = _log_odds.bind(method).call(components, answers.gold[components.item])
     lead = np.where(answers.gold < 0, lead, np.where(answers.gold, np.inf, -np.inf))
     with np.errstate(over="ignore"):
         probabilities = 1 / (1 + np.exp(np.column_stack([lead, -lead])))

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.core.scoring import credit_of as credit_of
 from crowd_env.jit import compiled
 
 
@@ -16,8 +15,7 @@ class VoteCounts(NamedTuple):
     """Sub-environment by item by label."""
 
     def reset(self, env_index: int, obs: np.ndarray) -> float:
-        for item in range(self.votes.shape[1]):
-            self.votes[env_index, item, 0] = self.votes[env_index, item, 1] = 0
+        self.votes[env_index] = 0
         return self.votes.shape[1] / 2
 
     def expected_gain(self, env_index: int, item: int, worker: int) -> float:

@@ -7,6 +7,7 @@ truth)`, the probability that this worker answers positive about an item of clas
 """
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,36 +22,21 @@ Traits = tuple[float, float]
 
 
 @compiled
-class SpammerHammerCrowd(NamedTuple):
-    """A worker is always right with probability q, and otherwise tosses a coin."""
+class OneCoinCrowd(NamedTuple):
+    """A worker is always right with probability q, and otherwise tosses a coin.
 
-    q: float
-
-    def trait_names(self) -> tuple[str, ...]:
-        return ("reliability",)
-
-    def worker(self, key: int, j: int) -> Traits:
-        return 1.0 if uniform(address(key, WORKER, j), 0) < self.q else 0.5, 0.0
-
-    def chance(self, key: int, traits: Traits, item: int, truth: int) -> float:
-        return traits[0] if truth else 1 - traits[0]
-
-
-@compiled
-class BetaReliabilityCrowd(NamedTuple):
-    """A worker is right with a chance drawn from Beta((1 + q) / 2q, (1 - q) / 2q).
-
-    This is the Beta with the mean and the variance of the spammer-hammer crowd.
+    If `graded`, their chance of being right is drawn from the Beta of that mean and variance.
     """
 
     q: float
+    graded: bool = False
 
     def trait_names(self) -> tuple[str, ...]:
         return ("reliability",)
 
     def worker(self, key: int, j: int) -> Traits:
-        if self.q == 1:
-            return 1.0, 0.0
+        if self.q == 1 or not self.graded:
+            return 1.0 if uniform(address(key, WORKER, j), 0) < self.q else 0.5, 0.0
         middle = 0.5 / max(self.q, 1e-12)  # past this the draw is 1/2 anyway, and could overflow
         return beta(address(key, WORKER, j), middle + 0.5, middle - 0.5), 0.0
 
@@ -83,10 +69,10 @@ class GaussianNoiseCrowd(NamedTuple):
         return math.erfc(-(2 * truth - 1 + bias) / np.sqrt(2 * (difficulty + noise))) / 2
 
 
-AnonymousCrowd = SpammerHammerCrowd | BetaReliabilityCrowd | GaussianNoiseCrowd
+AnonymousCrowd = OneCoinCrowd | GaussianNoiseCrowd
 CROWDS: dict[str, Any] = {
-    "spammer-hammer": SpammerHammerCrowd,
-    "beta": BetaReliabilityCrowd,
+    "spammer-hammer": OneCoinCrowd,
+    "beta": partial(OneCoinCrowd, graded=True),
     "gaussian": GaussianNoiseCrowd,
 }
 

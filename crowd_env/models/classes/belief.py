@@ -73,15 +73,12 @@ class DirichletBelief(NamedTuple):
         return found
 
     def reset(self, env_index: int, obs: np.ndarray) -> float:
-        expected = 0.0
+        self.counts[env_index], expected, error = 0, 0.0, 0.0
         for item in range(self.counts.shape[1]):
-            for c in range(self.counts.shape[2]):
-                self.counts[env_index, item, c] = 0
-            own = item < len(self.prior)
-            self.errors[env_index, item] = (
-                self.summary(env_index, item).error if own else self.errors[env_index, 0]
-            )
-            expected += 1 - self.errors[env_index, item]
+            if item < len(self.prior):
+                error = self.summary(env_index, item).error
+            self.errors[env_index, item] = error
+            expected += 1 - error
         return expected
 
     def prefetch(self, env_index: int, item: int, obs: np.ndarray) -> None:
@@ -94,10 +91,8 @@ class DirichletBelief(NamedTuple):
 
     def update(self, env_index: int, item: int, worker: int, label: int) -> float:
         self.counts[env_index, item, label] += 1
-        before, self.errors[env_index, item] = (
-            self.errors[env_index, item],
-            self.summary(env_index, item).error,
-        )
+        before = self.errors[env_index, item]
+        self.errors[env_index, item] = self.summary(env_index, item).error
         return before - self.errors[env_index, item]
 
     def affected_items(self, item: int) -> tuple[int, int]:

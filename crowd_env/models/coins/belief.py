@@ -85,7 +85,7 @@ def side_credit(margin: float, truth: int) -> float:
 
 CACHED = 2**15
 GAINS = record(tag="i8", expected="f8", negative="f8", positive="f8")
-PRIOR_STATE = record(tag="i8", accuracy="f8")
+PRIOR_STATE = record(tag="i8", error="f8")
 
 
 @subroutine
@@ -101,17 +101,15 @@ class BetaBelief(NamedTuple):
     prior: np.ndarray
     """(a, b) for each item, or one row for all."""
     prior_states: np.ndarray
-    """For each row of the prior: its hash, and h(I)."""
+    """For each row of the prior: its hash, and 1 - h(I)."""
     votes: np.ndarray
     """By sub-environment: the negative and positive labels of item 0, then of item 1, ..."""
     cache: np.ndarray
 
     def parameters(self, env_index: int, item: int) -> tuple[float, float]:
-        row, first = row_of(self.prior, item), 2 * item
-        a, b = self.prior[row, 0], self.prior[row, 1]
-        return a + self.votes[env_index, natural(first + 1)], b + self.votes[
-            env_index, natural(first)
-        ]
+        row, votes = row_of(self.prior, item), self.votes[env_index]
+        ones, zeros = votes[natural(2 * item + 1)], votes[natural(2 * item)]
+        return self.prior[row, 0] + ones, self.prior[row, 1] + zeros
 
     def gains(self, env_index: int, item: int) -> Any:
         zeros = np.int64(self.votes[env_index, natural(2 * item)])
@@ -125,11 +123,10 @@ class BetaBelief(NamedTuple):
         return found
 
     def reset(self, env_index: int, obs: np.ndarray) -> float:
-        for place in range(self.votes.shape[1]):
-            self.votes[env_index, place] = 0
+        self.votes[env_index] = 0
         expected = 0.0
         for row in range(len(self.prior_states)):
-            expected += self.prior_states[row].accuracy
+            expected += 1 - self.prior_states[row].error
         return expected * (self.votes.shape[1] // 2 // len(self.prior_states))
 
     def prefetch(self, env_index: int, item: int, obs: np.ndarray) -> None:
@@ -164,15 +161,18 @@ class BetaBelief(NamedTuple):
 def _fill_prior_states(prior: np.ndarray, prior_states: np.ndarray) -> None:
     for row in range(len(prior)):
         a, b = prior[row, 0], prior[row, 1]
-        prior_states[row].tag, prior_states[row].accuracy = (
-            fingerprint(fingerprint(0, a), b),
-            1 - error_probability(a, b),
-        )
+        prior_states[row].tag = fingerprint(fingerprint(0, a), b)
+        prior_states[row].error = error_probability(a, b)
+
+
+def states_of(prior: np.ndarray) -> np.ndarray:
+    """A record of `PRIOR_STATE` for each row (a, b)."""
+    states = np.zeros(len(prior), PRIOR_STATE)
+    _fill_prior_states.bind(small=len(prior) <= 10_000).call(prior.copy(), states)
+    return states
 
 
 def beta_belief(prior: np.ndarray, n_items: int, num_envs: int = 1) -> BetaBelief:
     """The belief about `n_items` coins in each of `num_envs` episodes."""
-    prior, prior_states = prior.copy(), np.zeros(len(prior), PRIOR_STATE)
-    _fill_prior_states.bind(small=len(prior) <= 10_000).call(prior, prior_states)
     votes = np.zeros((num_envs, 2 * n_items), np.int32)
-    return BetaBelief(prior, prior_states, votes, np.zeros(CACHED, GAINS))
+    return BetaBelief(prior.copy(), states_of(prior), votes, np.zeros(CACHED, GAINS))

@@ -4,14 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd_env.core.randomness import (
-    ANSWER,
-    ITEM,
-    ONWARD,
-    address,
-    beta,
-    uniform,
-)
+from crowd_env.core.randomness import ANSWER, ITEM, ONWARD, address, beta, uniform
 from crowd_env.jit import compiled, prefetch, record, row_of
 
 TOSSES = record(theta="f8", place="i8")

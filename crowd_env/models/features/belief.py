@@ -63,8 +63,7 @@ class GaussianBelief(NamedTuple):
     def refresh(self, env_index: int) -> float:
         """Recompute variances and error probabilities. Returns the fall in their sum."""
         n_features, n_items = self.roots.shape[1:]
-        for item in range(n_items):
-            self.variance[env_index, item] = 0.0
+        self.variance[env_index] = 0.0
         for feature in range(n_features):
             for item in range(n_items):
                 root = self.roots[env_index, feature, item]
@@ -88,37 +87,28 @@ class GaussianBelief(NamedTuple):
     def fill_covariance(self, env_index: int, asked: int) -> None:
         """Fill `covariance` for the item `asked`."""
         n_features, n_items = self.roots.shape[1:]
-        for item in range(n_items):
-            self.covariance[item] = 0.0
+        self.covariance[:] = 0.0
         for feature in range(n_features):
             own = self.roots[env_index, feature, asked]
             for item in range(n_items):
                 self.covariance[item] += own * self.roots[env_index, feature, item]
 
     def gain_if(self, env_index: int, asked: int, label: int) -> float:
-        t, curvature = laplace_step(
-            self.mean[env_index, asked], self.variance[env_index, asked], label
-        )
-        shrink = curvature / (1 + curvature * self.variance[env_index, asked])
-        gain = 0.0
+        mean, variance = self.mean[env_index], self.variance[env_index]
+        t, curvature = laplace_step(mean[asked], variance[asked], label)
+        shrink, gain = curvature / (1 + curvature * variance[asked]), 0.0
         for item in range(len(self.covariance)):
             shared = self.covariance[item]
-            variance = self.variance[env_index, item] - shrink * shared * shared
-            gain += self.errors[env_index, item] - normal_error(
-                self.mean[env_index, item] + t * shared, variance
-            )
+            after = normal_error(mean[item] + t * shared, variance[item] - shrink * shared * shared)
+            gain += self.errors[env_index, item] - after
         return gain
 
     def outcomes(self, env_index: int, item: int, worker: int) -> tuple[float, float, float]:
         """The chance of a positive label, R1 and R2. Both sum over all items."""
         self.fill_covariance(env_index, item)
-        chance = chance_of_positive_label(
-            self.mean[env_index, item], self.variance[env_index, item]
-        )
+        mean, variance = self.mean[env_index, item], self.variance[env_index, item]
+        chance = chance_of_positive_label(mean, variance)
         return chance, self.gain_if(env_index, item, 1), self.gain_if(env_index, item, 0)
-
-    def prefetch(self, env_index: int, item: int, obs: np.ndarray) -> None:
-        """An answer moves every item, in order, which needs no hint."""
 
     def expected_gain(self, env_index: int, item: int, worker: int) -> float:
         chance, r1, r2 = self.outcomes(env_index, item, worker)
@@ -127,10 +117,9 @@ class GaussianBelief(NamedTuple):
     def update(self, env_index: int, asked: int, worker: int, label: int) -> float:
         n_features, n_items = self.roots.shape[1:]
         self.fill_covariance(env_index, asked)
-        t, curvature = laplace_step(
-            self.mean[env_index, asked], self.variance[env_index, asked], label
-        )
-        growth = 1 + curvature * self.variance[env_index, asked]
+        variance = self.variance[env_index, asked]
+        t, curvature = laplace_step(self.mean[env_index, asked], variance, label)
+        growth = 1 + curvature * variance
         for item in range(n_items):
             self.mean[env_index, item] += t * self.covariance[item]
         for feature in range(n_features):
@@ -151,10 +140,8 @@ class GaussianBelief(NamedTuple):
     def write_all(self, env_index: int, obs: np.ndarray) -> None:
         n_items = len(self.covariance)
         for item in range(n_items):
-            obs[item], obs[n_items + item] = (
-                self.mean[env_index, item],
-                self.variance[env_index, item],
-            )
+            obs[item] = self.mean[env_index, item]
+            obs[n_items + item] = self.variance[env_index, item]
 
 
 def gaussian_belief(n_items: int, n_features: int, num_envs: int = 1) -> GaussianBelief:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowd_env.core.randomness import FEATURE, WEIGHT, address, normal
-from crowd_env.jit import compiled, inline, prefetch
+from crowd_env.jit import compiled, inline
 from crowd_env.models.coins.crowd import Tosses, make_tosses
 from crowd_env.models.features.belief import sigmoid
 
@@ -36,9 +36,6 @@ class FeatureCrowd(NamedTuple):
                     obs[first + feature] = draw_feature(key, item, feature, n_features)
                 logit += self.weights[env_index, feature] * obs[first + feature]
             self.tosses.put(env_index, key, item, sigmoid(logit))
-
-    def prefetch(self, env_index: int, item: int) -> None:
-        prefetch(self.tosses.coins, env_index, item)
 
     def answer(self, env_index: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         return -1, self.tosses.toss(env_index, item)

@@ -8,11 +8,11 @@ import numpy as np
 
 from crowd_env.core.problem import Problem
 from crowd_env.core.protocols import EFFECTS, Belief
-from crowd_env.core.scoring import credit_of
 from crowd_env.errors import InputError, raised_by
 from crowd_env.jit import compiled, in_python
 
 PUBLIC_PARTS = ("features", "prices")  # which follow any belief in the observation
+TIE = 1e-12
 LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -101,9 +101,6 @@ class PythonBelief(NamedTuple):
         found, loss = self.probabilities[env_index], self.problem.loss
         self.merits[env_index] = found if loss.is_accuracy else -loss.risks(found)
 
-    def prefetch(self, env_index: int, item: int, obs: np.ndarray) -> None:
-        """Python is too slow for a hint to help."""
-
     @in_python
     def expected_gain(self, env_index: int, item: int, worker: int) -> float:
         belief = self.beliefs[env_index]
@@ -127,7 +124,12 @@ class PythonBelief(NamedTuple):
         return 0, self.probabilities.shape[1]
 
     def credit(self, env_index: int, item: int, truth: int) -> float:
-        return credit_of(self.merits[env_index, item], truth)
+        merits, tied = self.merits[env_index, item], 0
+        for k in range(len(merits)):
+            if merits[k] > merits[truth] + TIE:
+                return 0.0
+            tied += merits[k] >= merits[truth] - TIE
+        return 1 / tied
 
     def write_observation(self, env_index: int, item: int, worker: int, obs: np.ndarray) -> None:
         self.write_all(env_index, obs)

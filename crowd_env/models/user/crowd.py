@@ -39,9 +39,6 @@ class PythonCrowd(NamedTuple):
         for n in range(count):
             obs[len(obs) - 1 - count + n] = self.features[env_index, n]
 
-    def prefetch(self, env_index: int, item: int) -> None:
-        """Python is too slow for a hint to help."""
-
     def answer(self, env_index: int, item: int, worker: int, slot: int) -> tuple[int, int]:
         return worker if self.tells_worker else -1, self.ask(env_index, item, worker)
 
@@ -80,15 +77,13 @@ class PythonCrowd(NamedTuple):
             label: Any = crowd.answer(*pair, rng)
         if label is None and self.problem.priced:
             return -1
-        plain = isinstance(label, int | np.integer) and 0 <= label < self.problem.n_classes
-        if not plain and (
-            np.ndim(label) or not _are_classes(np.asarray(label), 0, self.problem.n_classes)
-        ):
+        size = self.problem.n_classes
+        plain = isinstance(label, int | np.integer) and 0 <= label < size
+        if not plain and (np.ndim(label) or not _are_classes(np.asarray(label), 0, size)):
+            hint = " Workers can decline in CrowdMarket-v0 alone." if label is None else ""
             raise InputError(
-                f"{type(crowd).__name__}.answer must return a class from 0 to "
-                f"{self.problem.n_classes - 1}, not {reprlib.repr(label)}."
-                + " Workers can decline in CrowdMarket-v0 alone."
-                * (label is None)
+                f"{type(crowd).__name__}.answer must return a class from 0 to {size - 1}, "
+                f"not {reprlib.repr(label)}.{hint}"
             )
         return int(label)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd_env.jit import compiled, inline, jit, prefetch, record, row_of, shares, subroutine
-from crowd_env.models.coins.belief import error_probability, side_credit
+from crowd_env.jit import compiled, inline, prefetch, record, row_of, shares, subroutine
+from crowd_env.models.coins.belief import error_probability, side_credit, states_of
 
 
 @inline
@@ -118,14 +118,6 @@ class WorkerBelief(NamedTuple):
             self.write_observation(env_index, 0, worker, obs)
 
 
-@jit
-def _errors(prior: np.ndarray) -> np.ndarray:
-    errors = np.empty(len(prior))
-    for row in range(len(prior)):
-        errors[row] = error_probability(prior[row, 0], prior[row, 1])
-    return errors
-
-
 def worker_belief(
     prior: np.ndarray, worker_prior: np.ndarray, n_items: int, n_workers: int, num_envs: int = 1
 ) -> WorkerBelief:
@@ -133,7 +125,7 @@ def worker_belief(
     return WorkerBelief(
         prior.copy(),
         worker_prior.copy(),
-        _errors.bind(small=len(prior) <= 10_000).call(prior.copy()),
+        states_of(prior)["error"].copy(),
         np.zeros((num_envs, n_items), ITEM),
         np.zeros((num_envs, n_workers), WORKER),
     )

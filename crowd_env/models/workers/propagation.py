@@ -76,8 +76,7 @@ def _fill_factor(factor: np.ndarray, ones: int, zeros: int) -> None:
     bit = 1
     while 2 * bit <= max(ones, zeros):
         bit *= 2
-    for cell in range(SIZE * SIZE):
-        factor[cell] = 1.0
+    factor[:] = 1.0
     while bit:
         plus, minus = 1.0 * (ones & bit > 0), 1.0 * (zeros & bit > 0)
         for cell in range(SIZE * SIZE):
@@ -106,8 +105,7 @@ def _pass_messages(
             to_item[node], to_worker[node] = 1 + r * GRID[node], 1 + u * GRID[node]
     else:
         _fill_factor(factor, ones, zeros)
-        for node in range(2 * SIZE):
-            scratch[node] = 0.0
+        scratch[: 2 * SIZE] = 0.0
         for other in range(SIZE):
             row, u, r = factor[other * SIZE :], item[other], worker[other]
             for node in range(SIZE):
@@ -131,8 +129,7 @@ class AnswerGraph(NamedTuple):
         """Make `index` an edge with no answer yet."""
         edge = self.edges[index]
         edge.item_index, edge.worker, edge.ones, edge.zeros = item, worker, 0, 0
-        for node in range(SIZE):
-            self.messages[index, 0, node] = self.messages[index, 1, node] = 1.0
+        self.messages[index] = 1.0
 
     def update_messages(self, index: int) -> None:
         """Update an edge's two messages, and with them the posteriors of its item and worker."""
@@ -148,10 +145,8 @@ class AnswerGraph(NamedTuple):
         for u in range(SIZE):
             weight = self.items[item, u] / (self.messages[index, 0, u] if index >= 0 else 1.0)
             for r in range(SIZE):
-                other = self.workers[worker, r] / (
-                    self.messages[index, 1, r] if index >= 0 else 1.0
-                )
-                cells[u * SIZE + r] *= weight * other
+                message = self.messages[index, 1, r] if index >= 0 else 1.0
+                cells[u * SIZE + r] *= weight * (self.workers[worker, r] / message)
                 total += cells[u * SIZE + r]
         for cell in range(SIZE * SIZE):
             cells[cell] *= 1 / total

@@ -46,21 +46,18 @@ class ActiveLab(NamedTuple):
         self.log_uncertainty[:] = np.log1p(-found * votes.counts.any(axis=1))
         self.log_uncertainty[:] += np.log(votes._stakes()) - UNSCORED_DISCOUNT * votes.pending
 
+    def value(self, worker: int) -> float:
+        agreed, disagreed = self.sampler.agreement.agreed, self.sampler.agreement.disagreed
+        return (agreed[worker] + 1) / (agreed[worker] + disagreed[worker] + 2)
+
     def choose(self, remaining: int) -> int:
-        availability, sampler, agreement = self.availability, self.sampler, self.sampler.agreement
+        sampler, agreement = self.sampler, self.sampler.agreement
         if agreement.n_answers[0] >= self.next_scoring[0]:
             self.score(agreement.n_answers[0])
             self.next_scoring[0] = agreement.n_answers[0] + self.batch
-            for item in range(availability.n_items):
+            for item in range(self.availability.n_items):
                 sampler.rank(item, self.log_uncertainty[item])
-        item = sampler.best_item(remaining)
-        if item < 0:
-            return availability.stop_action()
-        for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
-            worker = availability.worker_of(slot)
-            compared = agreement.agreed[worker] + agreement.disagreed[worker]
-            sampler.appraise(worker, (agreement.agreed[worker] + 1) / (compared + 2))
-        return availability.join(item, sampler.best_worker(item, remaining))
+        return sampler.choose(self, remaining)
 
 
 def build(problem: Problem, batch_share: float = 0.1) -> CompiledPolicy:

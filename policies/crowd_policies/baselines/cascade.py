@@ -45,8 +45,7 @@ class Cascade(NamedTuple):
         self.prices.begin(obs)
         self.ranking.begin(seed)
         self.votes.begin()
-        for item in range(len(self.settled)):
-            self.settled[item] = False
+        self.settled[:] = False
         self.sort_tiers()
         self.start_stage(0, 0)
 
@@ -94,7 +93,7 @@ class Cascade(NamedTuple):
     def cheapest_action(self, item: int, money: int, place: int) -> int:
         """Among the workers of the kind in this place, or all for -1. Ties are drawn at random."""
         availability, lowest, chosen = self.availability, math.inf, -1
-        for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
+        for slot in availability.slots_of(item):
             worker = availability.worker_of(slot)
             in_stage = place < 0 or self.tiers[self.tier[worker]].place == place
             if in_stage and self.prices.can_buy(availability, slot, money):

@@ -1,7 +1,7 @@
 """Cost-sensitive uncertainty sampling: how methods that were published without prices meet them."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class CostSensitive(NamedTuple):
     """Whether a worker's price counts while they are away."""
     settled: np.ndarray
     values: np.ndarray
-    """By worker: what `appraise` last noted. A negative one is not asked."""
+    """By worker: the value for a tick at the last choice. A negative one is not asked."""
 
     def begin(self, obs: np.ndarray, seed: int) -> None:
         self.prices.begin(obs)
@@ -58,7 +58,7 @@ class CostSensitive(NamedTuple):
     def rank(self, item: int, log_uncertainty: float) -> None:
         """An item that is all masked for now ranks by the price that it would have."""
         availability, lowest, lowest_open = self.availability, math.inf, math.inf
-        for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
+        for slot in availability.slots_of(item):
             if availability.has_left(0, slot):
                 worker = availability.worker_of(slot)
                 lowest = min(lowest, self.prices.ticks[worker])
@@ -68,27 +68,28 @@ class CostSensitive(NamedTuple):
         score = log_uncertainty - log(max(price, FREE)) - SETTLED * self.settled[item]
         self.ranking.change(item, score, price < math.inf)
 
-    @subroutine
-    def best_item(self, remaining: int) -> int:
-        """The first item for which a label can be bought, or -1."""
-        self.ranking.restore(self.availability)
-        while not self.ranking.all_closed():
-            item = self.ranking.best()
-            if self.prices.offers(self.availability, item, item + 1, remaining):
-                return item
-            self.ranking.drop(item, self.availability.may_reopen(item))
-        return -1
+    def action_for(self, item: int, remaining: int) -> int:
+        """Any action of an item for which a label can be bought."""
+        offers = self.prices.offers(self.availability, item, item + 1, remaining)
+        return self.availability.join(item, 0) if offers else -1
 
-    def appraise(self, worker: int, value: float) -> None:
-        """Note a worker's value for a tick, with a trace of noise that breaks ties."""
-        noise = 1 + 1e-9 * self.ranking.generator.random()
-        self.values[worker] = value * noise / max(self.prices.ticks[worker], FREE)
+    def choose(self, method: Any, remaining: int) -> int:
+        """The first item, and its worker of the highest `method.value(worker)` for a tick."""
+        availability, action = self.availability, self.ranking.first_action(self, remaining)
+        if action == availability.stop_action():
+            return action
+        item = availability.split(action)[0]
+        for slot in availability.slots_of(item):
+            worker = availability.worker_of(slot)
+            value = method.value(worker) * (1 + 1e-9 * self.ranking.generator.random())  # for ties
+            self.values[worker] = value / max(self.prices.ticks[worker], FREE)
+        return availability.join(item, self.best_worker(item, remaining))
 
     @subroutine
     def best_worker(self, item: int, remaining: int) -> int:
         """The open and affordable worker of the highest value, or -1."""
         availability, best, chosen = self.availability, 0.0, -1
-        for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
+        for slot in availability.slots_of(item):
             worker = availability.worker_of(slot)
             if self.values[worker] >= best and self.prices.can_buy(availability, slot, remaining):
                 best, chosen = self.values[worker], worker

@@ -28,8 +28,8 @@ class IEThresh(NamedTuple):
     committee: np.ndarray
     """The item in hand, the value that a worker needs to be asked, and the ticks left for it."""
 
-    def upper_bound(self, worker: int) -> float:
-        """m + t s / sqrt(n), of the worker's n rewards, which begin with a 0 and a 1."""
+    def value(self, worker: int) -> float:
+        """The upper bound m + t s / sqrt(n), of n rewards that begin with a 0 and a 1."""
         agreement = self.sampler.agreement
         n = agreement.agreed[worker] + agreement.disagreed[worker] + 2
         mean = (agreement.agreed[worker] + 1) / n
@@ -54,17 +54,12 @@ class IEThresh(NamedTuple):
             worker = sampler.best_worker(committee.item_index, min(committee.allowance, remaining))
             if worker >= 0 and sampler.values[worker] >= committee.threshold:
                 return availability.join(committee.item_index, worker)
-        item = committee.item_index = sampler.best_item(remaining)
-        if item < 0:
-            return availability.stop_action()
-        for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
-            sampler.appraise(
-                availability.worker_of(slot), self.upper_bound(availability.worker_of(slot))
-            )
-        worker = sampler.best_worker(item, remaining)
+        action = sampler.choose(self, remaining)
+        item, worker = availability.split(action)
+        committee.item_index = item if item < availability.n_items else -1
         committee.threshold = self.epsilon * sampler.values[worker]
         committee.allowance = remaining // availability.n_items
-        return availability.join(item, worker)
+        return action
 
 
 def build(problem: Problem, epsilon: float = 0.9, alpha: float = 0.05) -> CompiledPolicy:

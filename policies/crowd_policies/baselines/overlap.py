@@ -41,16 +41,12 @@ class FewestRequests(NamedTuple):
             self.ranking.change(item, self.tie_bonus - 2, True)
         own.last_label = label
 
+    def action_for(self, item: int, remaining: int) -> int:
+        generator = self.ranking.generator
+        return self.prices.draw(self.availability, generator, item, item + 1, remaining)
+
     def choose(self, remaining: int) -> int:
-        availability, ranking = self.availability, self.ranking
-        ranking.restore(availability)
-        while not ranking.all_closed():
-            item = ranking.best()
-            action = self.prices.draw(availability, ranking.generator, item, item + 1, remaining)
-            if action >= 0:
-                return action
-            ranking.drop(item, availability.may_reopen(item))
-        return availability.stop_action()
+        return self.ranking.first_action(self, remaining)
 
 
 def _build(problem: Problem, tie_bonus: float) -> CompiledPolicy:

@@ -52,10 +52,6 @@ class RandomChoice(NamedTuple):
 
 def build(problem: Problem) -> CompiledPolicy:
     availability = availability_of(problem)
-    pool = np.zeros(len(availability.actions), np.int32)
-    return CompiledPolicy(
-        problem,
-        RandomChoice(
-            availability, prices_of(problem), make_generator(), pool, np.zeros(1, np.int64)
-        ),
-    )
+    pool, pool_size = np.zeros(len(availability.actions), np.int32), np.zeros(1, np.int64)
+    kernel = RandomChoice(availability, prices_of(problem), make_generator(), pool, pool_size)
+    return CompiledPolicy(problem, kernel)

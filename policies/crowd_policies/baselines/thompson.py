@@ -29,17 +29,13 @@ class Thompson(NamedTuple):
     def learn(self, item: int, worker: int, label: int) -> None:
         self.sampler.learn(item, worker, label)
 
+    def value(self, worker: int) -> float:
+        a = self.prior[worker, 0] + self.sampler.agreement.agreed[worker]
+        b = self.prior[worker, 1] + self.sampler.agreement.disagreed[worker]
+        return beta(self.sampler.ranking.generator.integer(MAX_KEY), a, b)
+
     def choose(self, remaining: int) -> int:
-        availability, sampler = self.availability, self.sampler
-        item = sampler.best_item(remaining)
-        if item < 0:
-            return availability.stop_action()
-        for slot in range(availability.first_slot(item), availability.first_slot(item + 1)):
-            worker = availability.worker_of(slot)
-            a = self.prior[worker, 0] + sampler.agreement.agreed[worker]
-            b = self.prior[worker, 1] + sampler.agreement.disagreed[worker]
-            sampler.appraise(worker, beta(sampler.ranking.generator.integer(MAX_KEY), a, b))
-        return availability.join(item, sampler.best_worker(item, remaining))
+        return self.sampler.choose(self, remaining)
 
 
 def build(problem: Problem) -> CompiledPolicy:
@@ -47,5 +43,4 @@ def build(problem: Problem) -> CompiledPolicy:
     of a drawn agreement rate to price. The Beta prior is the problem's, or else flat."""
     prior = problem.worker_prior if problem.has_worker_prior else np.ones((problem.n_workers, 2))
     sampler, prior = cost_sensitive(problem), np.array(prior, float, order="C")
-    kernel = Thompson(sampler.availability, sampler, prior)
-    return CompiledPolicy(problem, kernel)
+    return CompiledPolicy(problem, Thompson(sampler.availability, sampler, prior))

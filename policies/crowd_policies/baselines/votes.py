@@ -28,10 +28,9 @@ class Votes(NamedTuple):
     """Each class's votes on all items, plus one; and last their sum."""
 
     def begin(self) -> None:
-        for k in range(len(self.totals)):
-            self.totals[k] = 1 if k < self.counts.shape[1] else k
+        self.totals[:], self.pending[:] = 1, 0
+        self.totals[-1] = self.counts.shape[1]
         for item in range(len(self.counts)):
-            self.pending[item] = 0.0
             for k in range(self.counts.shape[1]):
                 self.counts[item, k] = self.predictions[item, k]
 
@@ -110,11 +109,8 @@ class Agreement(NamedTuple):
 
     def begin(self) -> None:
         self.votes.begin()
-        self.n_answers[0] = 0
-        for item in range(len(self.latest)):
-            self.latest[item] = -1
-        for worker in range(len(self.agreed)):
-            self.agreed[worker] = self.disagreed[worker] = 0
+        self.n_answers[0], self.latest[:] = 0, -1
+        self.agreed[:] = self.disagreed[:] = 0
 
     @subroutine
     def tally(self, item: int, sign: int) -> None:

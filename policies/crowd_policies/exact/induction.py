@@ -74,9 +74,8 @@ class Induction(NamedTuple):
         if remaining == 1:
             return 0.0
         tag = self.frames[remaining].next_tag - _coin_tag(a, b, remaining - 1)
-        entry = self.table[
-            self.place_of(tag + _coin_tag(a + label, b + (1 - label), remaining - 1))
-        ]
+        tag += _coin_tag(a + label, b + (1 - label), remaining - 1)
+        entry = self.table[self.place_of(tag)]
         if entry.tag:
             return entry.value
         self.clear(remaining - 1)

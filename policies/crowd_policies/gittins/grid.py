@@ -24,8 +24,7 @@ def grid_index(
     sequence are sums of those of its two extensions, so only the longest meet the grid.
     """
     worth, chance, gains, answers = scratch[0], scratch[1], scratch[2, 0], scratch[2, 1]
-    for ones in range(DEPTH + 1):
-        worth[DEPTH, ones] = chance[DEPTH, ones] = 0.0
+    worth[DEPTH] = chance[DEPTH] = 0.0
     for node in range(len(weights)):
         if weights[node] < 1e-7:
             continue

@@ -32,8 +32,7 @@ def best_stop(
     `scratch[GAIN, k]` must hold what it is worth to end with k ones after all the tosses.
     """
     gains, tosses = scratch[GAIN], scratch[TOSSES]
-    for ones in range(len(rewards) + 1):
-        tosses[ones] = 0.0
+    tosses[:] = 0.0
     for n in range(len(rewards) - 1, -1, -1):
         share, near = 1 / (a + b + n), math.floor((n + b - a) / 2)
         for ones in range(n + 1):

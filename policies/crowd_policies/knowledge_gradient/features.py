@@ -64,9 +64,8 @@ class FeatureGreedy(NamedTuple):
             item = self.ranking.best()
             self.ranking.change(item, 0.0, False)
             chance, r1, r2 = self.belief.outcomes(0, item, -1)
-            key = self.ranking.key(
-                item, conditional_value_at_risk(chance, r1, r2, self.alpha), True
-            )
+            value = conditional_value_at_risk(chance, r1, r2, self.alpha)
+            key = self.ranking.key(item, value, True)
             if key > best_key:
                 best, best_key = item, key
         return best
@@ -75,9 +74,8 @@ class FeatureGreedy(NamedTuple):
 def _build(problem: Problem, alpha: float, shortlist: int) -> CompiledPolicy:
     belief = gaussian_belief(problem.n_items, problem.n_features)
     ranking = make_ranking(problem.n_items)
-    return CompiledPolicy(
-        problem, FeatureGreedy(alpha, shortlist, belief, availability_of(problem), ranking)
-    )
+    kernel = FeatureGreedy(alpha, shortlist, belief, availability_of(problem), ranking)
+    return CompiledPolicy(problem, kernel)
 
 
 def kg(problem: Problem, shortlist: int = 64) -> CompiledPolicy:

@@ -70,9 +70,7 @@ class PairGreedy(NamedTuple):
         who = self.belief.workers[0, worker]
         c, d = who.c, who.d
         self.belief.update(0, item, worker, label)
-        for slot in range(
-            self.availability.first_slot(item), self.availability.first_slot(item + 1)
-        ):
+        for slot in self.availability.slots_of(item):
             self.rescore(slot)
         if who.c != c or who.d != d:
             for place in range(self.column_starts[worker], self.column_starts[worker + 1]):
@@ -91,18 +89,12 @@ class PairGreedy(NamedTuple):
 
 def pair_greedy(problem: Problem, alpha: float, random_ties: bool) -> CompiledPolicy:
     availability, n_workers = availability_of(problem), problem.n_workers
-    actions = (
-        availability.actions
-        if availability.limited
-        else np.arange(problem.n_actions, dtype=np.int32)
-    )
-    workers = actions % n_workers
+    every = np.arange(0 if availability.limited else problem.n_actions, dtype=np.int32)
+    workers = (availability.actions if availability.limited else every) % n_workers
     starts = np.concatenate([[0], np.bincount(workers, minlength=n_workers).cumsum()])
     columns = np.argsort(workers, kind="stable").astype(np.int32)
-    belief = worker_belief(
-        compact(problem.prior), compact(problem.worker_prior), problem.n_items, n_workers
-    )
-    ranking, cache = make_ranking(len(actions), random_ties), np.zeros(2**12, CACHE_ENTRY)
-    return CompiledPolicy(
-        problem, PairGreedy(alpha, belief, availability, ranking, starts, columns, cache)
-    )
+    priors = compact(problem.prior), compact(problem.worker_prior)
+    belief = worker_belief(*priors, problem.n_items, n_workers)
+    ranking, cache = make_ranking(len(workers), random_ties), np.zeros(2**12, CACHE_ENTRY)
+    kernel = PairGreedy(alpha, belief, availability, ranking, starts, columns, cache)
+    return CompiledPolicy(problem, kernel)

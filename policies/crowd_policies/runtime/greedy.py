@@ -62,28 +62,19 @@ class ItemGreedy(NamedTuple):
             left = self.left(item)
             self.ranking.change(item, self.scores.score(item, remaining, left), left > 0)
         if self.availability.is_narrowed():
-            return self.best_open()
+            return self.ranking.first_action(self, remaining)
         return self.ranking.best()
 
-    @subroutine
-    def best_open(self) -> int:
-        availability, ranking = self.availability, self.ranking
-        ranking.restore(availability)
-        while not ranking.all_closed():
-            item = ranking.best()
-            if availability.is_open(0, availability.slot_of(item, 0)):
-                return item
-            ranking.drop(item, availability.may_reopen(item))
-        return availability.stop_action()
+    def action_for(self, item: int, remaining: int) -> int:
+        return item if self.availability.is_open(0, self.availability.slot_of(item, 0)) else -1
 
 
 def item_greedy(
     problem: Problem, scores: Any, reach: int = 0, random_ties: bool = False
 ) -> CompiledPolicy:
-    ranking = make_ranking(problem.n_items, random_ties)
-    return CompiledPolicy(
-        problem, ItemGreedy(scores, reach, availability_of(problem), ranking, np.full(1, -1))
-    )
+    ranking, stale = make_ranking(problem.n_items, random_ties), np.full(1, -1)
+    kernel = ItemGreedy(scores, reach, availability_of(problem), ranking, stale)
+    return CompiledPolicy(problem, kernel)
 
 
 CACHE_ENTRY = record(a="f8", b="f8", horizon="i8", score="f8")
@@ -105,8 +96,7 @@ class CoinScores(NamedTuple):
     cache: np.ndarray
 
     def begin(self, obs: np.ndarray) -> None:
-        for item in range(len(self.votes)):
-            self.votes[item, 0] = self.votes[item, 1] = 0
+        self.votes[:] = 0
 
     def learn(self, item: int, label: int) -> None:
         self.votes[item, label] += 1

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from crowd_env.errors import InputError
-from crowd_env.interface.answers import answers_in
+from crowd_env.interface.infos import answers_in
 from crowd_env.interface.sources import WrappedVectorEnv
 from crowd_policies.runtime.policy import CompiledPolicy
-from crowd_policies.runtime.rollout import Episodes, Rollout, policy_seeds, read_verdicts
+from crowd_policies.runtime.rollout import Episodes, Rollout, policy_seeds
 from crowd_policies.runtime.task import Task
 
 Runner = Callable[[np.ndarray, Episodes], None]
@@ -20,28 +20,19 @@ Runner = Callable[[np.ndarray, Episodes], None]
 
 _ANSWER_KEYS = ("item", "worker", "label", "items", "workers", "labels")
 _SCORE_KEYS = ("accuracy", "expected_accuracy", "spent")
-_SIZES = (
-    "ticks_per_unit",
-    "n_items",
-    "n_workers",
-    "n_classes",
-    "n_features",
-    "n_actions",
-    "capacity",
-)
+_SIZES = "ticks_per_unit", "n_items", "n_workers", "n_classes", "n_features", "n_actions"
 
 
 def _compiled(task: Task, policy: CompiledPolicy, episodes: int | None, history: bool) -> Runner:
-    for part in _SIZES:
+    for part in (*_SIZES, "capacity"):
         if not np.array_equal(getattr(policy.problem, part), getattr(task.problem, part)):
             raise InputError(
                 "This policy was built for other sizes or other open actions. Give its name or "
                 "factory instead, or make one for this environment."
             )
     engine = task.spec.engine(1, whole_log=history)
-    roll_out = Rollout(
-        task.problem, engine, policy.kernel, episodes if policy.interpretable else None
-    )
+    small_job = episodes if policy.interpretable else None
+    roll_out = Rollout(task.problem, engine, policy.kernel, small_job)
     return partial(roll_out, budget=task.budget_in_ticks)
 
 
@@ -50,10 +41,8 @@ def _note(out: Episodes, episodes: np.ndarray, answers: np.ndarray) -> None:
     bought = answers[:, 2] >= 0
     if out.history.size:
         rows, places = np.nonzero(bought)
-        order = bought.cumsum(axis=1)[bought] - 1
-        out.history[episodes[rows], :, out.labels[episodes[rows]] + order] = answers[
-            rows, :, places
-        ]
+        order = out.labels[episodes[rows]] + bought.cumsum(axis=1)[bought] - 1
+        out.history[episodes[rows], :, order] = answers[rows, :, places]
     out.labels[episodes] += bought.sum(axis=1)
 
 
@@ -65,7 +54,7 @@ def _conclude(out: Episodes, n: int, last: Any, env: Any, env_index: int = 0) ->
     if out.verdicts.size:
         if isinstance(env, WrappedVectorEnv):
             env, env_index = env.envs[env_index], 0
-        read_verdicts.bind(env.unwrapped._engine, small=True).call(env_index, out.verdicts[n])
+        env.unwrapped.judge.call(env_index, out.verdicts[n])
 
 
 def _takes_info(act_batch: Callable[..., Any]) -> bool:

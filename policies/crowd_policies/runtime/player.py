@@ -151,8 +151,7 @@ class Player(NamedTuple):
         if begins:
             self.kernel.availability.reset(0)
             self.prices.begin(obs)
-            for action in range(len(mask)):
-                self.closed[action] = False
+            self.closed[: len(mask)] = False
         else:
             self.hear(report, step)
         self.read_mask(mask, remaining)

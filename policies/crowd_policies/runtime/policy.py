@@ -52,8 +52,8 @@ class CompiledPolicy:
     def __init__(self, problem: Problem, kernel: Kernel, interpretable: bool = True) -> None:
         """`interpretable` says that a decision is quick as plain Python, on a small problem."""
         self.problem, self.kernel, self.interpretable = problem, kernel, interpretable
-        self.needs: Any = None
-        """Something that the kernel points to, kept alive here."""
+        self.kept_alive: Any = None
+        """Something that the kernel points to."""
         player = make_player(problem, kernel)
         self._single = _Batch([player], interpretable and is_small(problem))
         self._batch: _Batch | None = None
@@ -85,10 +85,8 @@ class CompiledPolicy:
         if obs.ndim > 2 or obs.shape[-1:] != self._shape or not obs.size:
             raise built_for_other(self.problem)
         count = obs.shape[:-1]
-        reports, masks = (
-            report_of(self.problem, info, count),
-            mask_of(info, (*count, self._n_actions)),
-        )
+        reports = report_of(self.problem, info, count)
+        masks = mask_of(info, (*count, self._n_actions))
         if not count:
             masks = None if masks is None else masks[None]
             return int(self._play(self._single, obs[None], reports[None], masks)[0])

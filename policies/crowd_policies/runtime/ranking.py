@@ -4,7 +4,7 @@ A score and its index share one integer, the score in the high bits, so a match 
 Scores that agree to about nine digits tie, and rounding noise does not pick the winner.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -113,11 +113,22 @@ class Ranking(NamedTuple):
             node, pick = (2 * node, pick) if pick < left else (2 * node + 1, pick - left)
         return node - self.size
 
+    @subroutine
+    def first_action(self, policy: Any, remaining: int) -> int:
+        """`policy.action_for(item, remaining)` of the best item for which that is not -1."""
+        self.restore(policy.availability)
+        while not self.all_closed():
+            item = self.best()
+            action = policy.action_for(item, remaining)
+            if action >= 0:
+                return action
+            self.drop(item, policy.availability.may_reopen(item))
+        return policy.availability.stop_action()
+
 
 def make_ranking(size: int, random_ties: bool = False) -> Ranking:
     index_mask = 2 ** max(20, size.bit_length()) - 1
     ties = np.ones(2 * size if random_ties else 0, np.int32)
-    keys, dropped = np.zeros(2 * size, np.int64), np.zeros(size + 1, np.int32)
-    return Ranking(
-        size, index_mask, keys, ties, make_generator(), np.zeros(size, np.int64), dropped
-    )
+    keys, held = np.zeros(2 * size, np.int64), np.zeros(size, np.int64)
+    dropped = np.zeros(size + 1, np.int32)
+    return Ranking(size, index_mask, keys, ties, make_generator(), held, dropped)

@@ -8,7 +8,7 @@ from crowd_env.checks import whole
 from crowd_env.core.problem import Problem
 from crowd_env.core.randomness import fold_seed
 from crowd_env.errors import InputError
-from crowd_env.interface.answers import answers_in
+from crowd_env.interface.infos import answers_in
 
 CHECKED_STEPS = 4  # at the start of an episode
 

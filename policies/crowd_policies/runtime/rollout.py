@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowd_env.core.availability import Availability
 from crowd_env.core.engine import Engine
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import is_small
 from crowd_env.interface.base import OWN_BUDGET
-from crowd_env.jit import jit, subroutine
-from crowd_policies.runtime.episode import play_episode
-from crowd_policies.runtime.player import Kernel
+from crowd_env.jit import inline, jit, subroutine
+from crowd_policies.runtime.player import Kernel, decide
 
 SMALL_STEPS = 2_000  # in all episodes, up to which they start uncompiled
 
@@ -56,15 +56,45 @@ def policy_seeds(keys: np.ndarray) -> np.ndarray:
 
 
 @subroutine
-def _read_verdicts(engine: Engine, env_index: int, out: np.ndarray) -> None:
-    for item in range(out.shape[0]):
-        for k in range(out.shape[1]):
-            out[item, k] = engine.belief.credit(env_index, item, k)
+def _bar_if_used_up(engine: Engine, own: Availability, slot: int) -> None:
+    """The worker has declined, or has less to give in this episode than the problem tells."""
+    if own.has_left(0, slot) and not engine.availability.has_left(0, slot):  # noqa: SIM102
+        if engine.market.price(0, own.worker_of(slot)) <= engine.episodes[0].remaining:
+            own.bar(own.barred, slot, True)
 
 
-@jit
-def read_verdicts(engine: Engine, env_index: int, out: np.ndarray) -> None:
-    _read_verdicts(engine, env_index, out)
+@subroutine
+def _see_who_is_there(engine: Engine, own: Availability) -> None:
+    for worker in range(own.width):
+        if engine.market.sells(0, worker, engine.episodes[0].remaining):
+            own.bar(own.away, worker, engine.presence.is_away(0, worker))
+
+
+@inline
+def _play(engine: Engine, kernel: Kernel, key: int, seed: int, budget: int) -> None:
+    """The kernel's availability goes through the states that the mask of `info` would give it."""
+    own, some_leave = kernel.availability, engine.presence.share < 1
+    engine.reset(0, key, budget)
+    own.reset(0)
+    for slot in range(own.n_slots() if len(engine.market.supply) else 0):
+        _bar_if_used_up(engine, own, slot)
+    if some_leave:
+        _see_who_is_there(engine, own)
+    kernel.begin(engine.obs[0], seed)
+    while not engine.is_over(0):
+        action = decide(kernel, engine.episodes[0].remaining)
+        item, worker, label = engine.act(0, action)
+        if label >= 0:
+            own.note_request(item, worker)
+            kernel.note_request(item, worker)
+        for _ in range(engine.due(0)):
+            answer = engine.next_answer(0)
+            engine.update(0, answer[0], answer[1], answer[2])
+            kernel.learn(answer[0], answer[1], answer[2])
+        if own.limited and item >= 0:
+            _bar_if_used_up(engine, own, own.slot_of(item, own.split(action)[1]))
+        if some_leave:
+            _see_who_is_there(engine, own)
 
 
 @jit
@@ -72,15 +102,15 @@ def _roll_out(
     engine: Engine, kernel: Kernel, keys: np.ndarray, seeds: np.ndarray, budget: int, out: Episodes
 ) -> None:
     for n in range(len(keys)):
-        play_episode(engine, kernel, keys[n], seeds[n], budget)
+        _play(engine, kernel, keys[n], seeds[n], budget)
         out.labels[n], out.spent[n] = engine.episodes[0].answers, engine.spent(0)
         out.accuracy[n], out.expected_accuracy[n] = engine.accuracy(0), engine.expected_accuracy(0)
         for answer in range(min(out.labels[n], out.history.shape[2])):
             for column in range(3):
-                out.history[n, column, answer] = engine.log[0, answer, column]
+                out.history[n, column, answer] = engine.queue.log[0, answer, column]
         for item in range(out.truth.shape[1]):
             out.truth[n, item] = engine.crowd.truth[0, item]
-        _read_verdicts(engine, 0, out.verdicts[n])
+        engine.write_verdicts(0, out.verdicts[n])
 
 
 class Rollout:

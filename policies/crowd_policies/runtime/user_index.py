@@ -56,7 +56,7 @@ def index_policy(fn: Index) -> Callable[[Problem], CompiledPolicy]:
         address = ctypes.cast(callback(), ctypes.c_void_p).value
         policy = coin_greedy(problem, UserIndex(address or 0, reads), NO_LIMIT if reads else 0)
         # A copy shares the callback. A pickle, in which its address would be void, fails.
-        policy.needs = callback
+        policy.kept_alive = callback
         return policy
 
     return factory

@@ -87,16 +87,13 @@ class WorkerValue(NamedTuple):
         own = self.records[worker]
         known = own.asked + PRIOR_STRENGTH
         lead = self.model.probabilities[item, 1] - self.model.probabilities[item, 0]
-        test = (
-            self.testing * (lead * lead) * min(own.open, LATER_SHARE * remaining) / (known * known)
-        )
+        later = min(own.open, LATER_SHARE * remaining)
+        test = self.testing * (lead * lead) * later / (known * known)
         gain = self.information_gain(item, worker, self.optimism / math.sqrt(known))
         return (gain + test) * own.tie_breaker
 
 
 def worker_value(model: Model, n_workers: int, optimism: float, testing: float) -> WorkerValue:
     """For `n_workers` to choose from, which is 0 where workers are not chosen."""
-    records = np.zeros(n_workers, RECORD)
-    return WorkerValue(
-        optimism, testing, model, np.zeros((n_workers, 2, 2)), np.zeros((n_workers, 2)), records
-    )
+    tables = np.zeros((n_workers, 2, 2)), np.zeros((n_workers, 2)), np.zeros(n_workers, RECORD)
+    return WorkerValue(optimism, testing, model, *tables)

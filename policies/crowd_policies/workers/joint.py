@@ -81,8 +81,8 @@ class Joint(NamedTuple):
                 self.graph.workers[worker, node] = self.worker_prior[row, node]
             self.rate(worker)
         now.best = self.leading(-1, False)
+        self.newest[:] = -1
         for item in range(len(self.newest)):
-            self.newest[item] = -1
             for node in range(SIZE):
                 self.graph.items[item, node] = self.prior[row_of(self.prior, item), node]
             self.rank(item)
@@ -108,9 +108,7 @@ class Joint(NamedTuple):
     def asked_of(self, item: int, optimism: float) -> int:
         """The best worker who is open for the item, or -1."""
         best, top = -1, -1.0
-        for slot in range(
-            self.availability.first_slot(item), self.availability.first_slot(item + 1)
-        ):
+        for slot in self.availability.slots_of(item):
             worker = self.availability.action_of(slot) - item * self.availability.width
             value = self.reliabilities[worker].strength + optimism * self.reliabilities[worker].sd
             if self.availability.is_open(0, slot) and value > top + 1e-9:

@@ -104,15 +104,10 @@ class LeastSure(NamedTuple):
 
     @subroutine
     def recount(self, bought: int) -> None:
-        for item in range(len(self.votes)):
-            for k in range(len(self.scratch)):
-                self.votes[item, k] = 0.0
+        self.votes[:] = 0.0
         for n in range(bought):
-            self.vote(
-                natural(self.history[0, n]),
-                natural(self.history[1, n]),
-                natural(self.history[2, n]),
-            )
+            item, worker, label = self.history[0, n], self.history[1, n], self.history[2, n]
+            self.vote(natural(item), natural(worker), natural(label))
 
     def error_probability(self, item: int) -> float:
         """The probability that the top class is wrong, by the fit and by the weighted vote.
@@ -133,9 +128,7 @@ class LeastSure(NamedTuple):
     def best_action(self, item: int, remaining: int) -> tuple[float, int]:
         """The value of the item's best open action, and that action, or -1 if none is open."""
         best, action = -math.inf, -1
-        for slot in range(
-            self.availability.first_slot(item), self.availability.first_slot(item + 1)
-        ):
+        for slot in self.availability.slots_of(item):
             if self.availability.is_open(0, slot):
                 if self.availability.width == 1:
                     return self.error_probability(item), item
