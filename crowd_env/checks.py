@@ -113,9 +113,7 @@ def budget_ends(budget: Any, check: Callable[[Any], Any]) -> tuple[Any, Any]:
         raise InputError(f"budget must be a number or [low, high], not {reprlib.repr(budget)}.")
     low, high = map(check, ends)
     if low > high:
-        raise InputError(
-            f"budget [{low:.12g}, {high:.12g}] is the wrong way round. Give [low, high]."
-        )
+        raise InputError(f"budget {list(ends)} is the wrong way round. Give [low, high].")
     return low, high
 
 

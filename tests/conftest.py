@@ -21,7 +21,7 @@ from crowd_lab.cli import run
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 # Small jobs stay uncompiled for longer. Large ones, and tests/core, run the compiled code.
-kernels.INTERPRET_SECONDS = 20.0
+kernels.INTERPRET_SECONDS = 5.0
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 

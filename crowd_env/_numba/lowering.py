@@ -71,9 +71,8 @@ class _Lower(lowering.Lower):
         if not sizes:
             return arrayobj.store_item(self.context, builder, kind, number, cell)
         with cgutils.for_range(builder, functools.reduce(builder.mul, sizes)) as loop:
-            arrayobj.store_item(
-                self.context, builder, kind, number, builder.gep(cell, [loop.index])
-            )
+            each = builder.gep(cell, [loop.index])
+            arrayobj.store_item(self.context, builder, kind, number, each)
 
 
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)

@@ -30,10 +30,8 @@ class Availability(NamedTuple):
     capacity: np.ndarray
     left: np.ndarray
     """Sub-environment by slot."""
-    away: np.ndarray
-    """In a policy's copy: the workers who have answers left, but cannot be asked for now."""
     barred: np.ndarray
-    """The same for single slots."""
+    """In a policy's copy: the slots that have answers left, but that the mask closes for now."""
     mask: np.ndarray
     """Whether anything was barred in this episode, and whether a bar has just been lifted."""
 
@@ -42,7 +40,7 @@ class Availability(NamedTuple):
         for slot in range(len(self.capacity)):
             self.left[env_index, slot] = self.capacity[slot]
         if self.is_narrowed():
-            self.barred[:] = self.away[:] = False
+            self.barred[:] = False
         self.mask[0].narrowed = self.mask[0].reopened = False
 
     def split(self, action: int) -> tuple[int, int]:
@@ -95,9 +93,7 @@ class Availability(NamedTuple):
         return self.mask[0].narrowed
 
     def is_open(self, env_index: int, slot: int) -> bool:
-        if not self.has_left(env_index, slot):
-            return False
-        return not (self.is_narrowed() and (self.barred[slot] or self.away[self.worker_of(slot)]))
+        return self.has_left(env_index, slot) and not (self.is_narrowed() and self.barred[slot])
 
     @subroutine
     def may_reopen(self, item: int) -> bool:
@@ -111,11 +107,10 @@ class Availability(NamedTuple):
         """Whether an action has opened since the policy's last decision."""
         return self.mask[0].reopened
 
-    def bar(self, table: np.ndarray, index: int, closed: bool) -> None:
-        """Set an entry of `barred` or `away`."""
+    def bar(self, slot: int, closed: bool) -> None:
         self.mask[0].narrowed |= closed
-        self.mask[0].reopened |= table[index] and not closed
-        table[index] = closed
+        self.mask[0].reopened |= self.barred[slot] and not closed
+        self.barred[slot] = closed
 
     def note_request(self, item: int, worker: int) -> None:
         """Keep a policy's own copy up to date."""
@@ -132,6 +127,6 @@ def make_availability(
     actions, counts = (np.array(part, kind) for part in capacity or ((), ()))
     starts = np.searchsorted(actions, np.arange(n_items + 1 if capacity else 0) * width)
     n_slots = len(actions) if capacity else n_items * width
-    mask = np.zeros(width, bool), np.zeros(n_slots, bool), np.zeros(1, MASK)
+    mask = np.zeros(n_slots, bool), np.zeros(1, MASK)
     left = np.tile(counts, (num_envs, 1))
     return Availability(n_items, width, capacity is not None, starts, actions, counts, left, *mask)

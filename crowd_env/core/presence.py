@@ -13,7 +13,7 @@ from crowd_env.jit import compiled, log, record, subroutine
 
 SPELL = 10  # steps, over which the correlation of a person's presence falls to 1 / e
 LEAST_PRESENCE = 1e-6  # at which float64 still counts an episode's time in steps
-STAY = record(until="f8", number="i8", away="?")
+STAY = record(until="f8", number="i8", away="?", seen_away="?")  # the last is a rollout's
 
 
 @compiled

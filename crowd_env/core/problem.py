@@ -160,7 +160,7 @@ class Problem:
         return _parts(names, (*parts, obs[-1] if obs.ndim == 1 else obs[..., -1]))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A migration: Stable-Baselines3 saves a problem with its model, and 0.1 had fewer fields."""
+        """The migration of version 0.1's problem, which Stable-Baselines3 saves with a model."""
         vars(self).update(state)
         if "_stock" in state:
             first = self._layout[0][0]

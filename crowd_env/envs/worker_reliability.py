@@ -23,11 +23,11 @@ def panels(parts: Any) -> list[Panel]:
     return [*k_coin.panels(parts), Panel("worker", "mean reliability", reliability)]
 
 
-def _each_pair_once(problem: Problem) -> Problem:
-    pairs = (
-        problem.capacity.actions if problem.capacity else np.arange(problem.n_actions, dtype="i4")
-    )
-    return replace(problem, _capacity=Capacity(pairs, np.ones(len(pairs), np.int8)))
+def _each_pair_once(spec: Spec) -> Spec:
+    problem, recorded = spec.problem, spec.problem.capacity
+    pairs = recorded.actions if recorded else np.arange(problem.n_actions, dtype=np.int32)
+    capacity = Capacity(pairs, np.ones(len(pairs), np.int8))
+    return replace(spec, problem=replace(problem, _capacity=capacity))
 
 
 def make_spec(
@@ -74,9 +74,7 @@ def make_spec(
     belief = partial(worker_belief, prior, worker_prior, n_items, n_workers)
     crowd = partial(worker_crowd, biases, reliabilities, n_items, n_workers)
     spec = arguments.replaying(Spec(problem, belief, crowd, reward, panels), table)
-    return (
-        spec if flag("repeats", repeats) else replace(spec, problem=_each_pair_once(spec.problem))
-    )
+    return spec if flag("repeats", repeats) else _each_pair_once(spec)
 
 
 class Env(CrowdEnv):

@@ -67,11 +67,8 @@ def replaying(spec: Spec, table: LabelTable | None) -> Spec:
     if table is None:
         return spec
     recording = recording_of(table, by_worker=spec.problem.picks_workers)
-    recorded: dict[str, Any] = {"n_workers": table.n_workers, "_capacity": recording.capacity}
-    problem, crowd = (
-        replace(spec.problem, replay=True, **recorded),
-        partial(replay_crowd, recording),
-    )
+    crowd, capacity = partial(replay_crowd, recording), recording.capacity
+    problem = replace(spec.problem, replay=True, n_workers=table.n_workers, _capacity=capacity)
     return replace(spec, problem=problem, crowd=crowd, table=table, exact_belief=False)
 
 

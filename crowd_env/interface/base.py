@@ -121,8 +121,6 @@ class EnvBase:
 
     def _frame(self, env_index: int) -> Any:
         parts = self.problem.unpack(self._engine.obs[env_index])
-        left = (
-            f"{parts.remaining:,.2f}" if self.problem.priced else f"{parts.remaining:,.0f} labels"
-        )
-        title = f"{self.problem.env_id}: {left} left"
+        left = "{:,.2f} left" if self.problem.priced else "{:,.0f} labels left"
+        title = f"{self.problem.env_id}: {left.format(parts.remaining)}"
         return render(self.render_mode, title, self.crowd_spec.panels(parts))

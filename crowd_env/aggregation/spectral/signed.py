@@ -175,9 +175,7 @@ def _correct_for_degree(graph: Graph, weight: np.ndarray, score: np.ndarray) -> 
 
 
 @jit
-def _orient_and_scale(
-    graph: Graph, weight: np.ndarray, score: np.ndarray, gold: np.ndarray
-) -> None:
+def _to_log_odds(graph: Graph, weight: np.ndarray, score: np.ndarray, gold: np.ndarray) -> None:
     """Turn a component's scores, known up to sign and scale, into log-odds.
 
     Where the weights point neither way, the plain vote stands. Gold items overrule the sign rule
@@ -213,7 +211,7 @@ def _log_odds(method: Any, components: Components, gold: np.ndarray) -> np.ndarr
         degree = whole.degree[workers[component] : workers[component + 1]]
         graph = Graph(start, whole.worker, whole.sign, degree, whole.regularization)
         weight = method.weigh(graph, score[first:end])
-        _orient_and_scale(graph, weight, score[first:end], gold[first:end])
+        _to_log_odds(graph, weight, score[first:end], gold[first:end])
     return score
 
 

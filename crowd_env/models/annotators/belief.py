@@ -41,13 +41,9 @@ class AnnotatorBelief(NamedTuple):
 
     def reset(self, env_index: int, obs: np.ndarray) -> float:
         self.models[env_index].reset()
-        for item in range(self.counts.shape[1]):
-            self.counts[env_index, item] = 0
+        self.counts[env_index] = 0
         self.recount(env_index)
         return self.totals[env_index].right
-
-    def prefetch(self, env_index: int, item: int, obs: np.ndarray) -> None:
-        """An update computes for longer than it waits."""
 
     @subroutine
     def expected_gain(self, env_index: int, item: int, worker: int) -> float:

@@ -109,9 +109,7 @@ class Correction(NamedTuple):
     fitted: np.ndarray
 
     def reset(self) -> None:
-        self.count[0] = 0
-        for n in range(len(self.weights)):
-            self.weights[n] = 0.0
+        self.count[0], self.weights[:] = 0, 0.0
 
     def read_trusted(self, model: State, item: int, out: np.ndarray) -> bool:
         """Multiply `out` by the likelihood of gold and experts. Returns whether there are any."""

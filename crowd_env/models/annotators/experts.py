@@ -128,10 +128,7 @@ class Experts(NamedTuple):
     def learn(self, model: State, items: np.ndarray, n_items: int, gold: np.ndarray) -> None:
         """Write the experts' matrices, from the first `n_items` of these trusted `items`."""
         size, excusable = len(self.people), self.excusable(model)
-        for expert in range(len(self.workers)):
-            for witness in range(size + 2):
-                for place in range(len(RATES) + 1):
-                    self.testimony[expert, witness, place] = 0.0
+        self.testimony[:] = 0.0
         for n in range(n_items * (len(self.workers) > 0)):
             self.hear(model, items[n], gold[items[n]])
         for expert in range(len(self.workers)):

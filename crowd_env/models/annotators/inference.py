@@ -92,9 +92,7 @@ def read_item(model: State, item: int) -> int:
         belief[k] = model.scratch[PRIOR, k] * (1 - hard)
         belief[size + k] = model.scratch[PRIOR, k] * hard
     for group in range(n_groups):
-        model.members[group] = 0
-        for k in range(size):
-            evidence[group, k] = 1.0
+        model.members[group], evidence[group] = 0, 1.0
 
     sources, answers, n = 0, 0, model.latest[item]
     while n >= 0:

@@ -87,12 +87,7 @@ def sweep(model: State, n_items: int) -> None:
     """Read the first `n_items`, then learn all parameters. With no item, they are the priors."""
     size, scalars = len(model.shares), model.scalars[0]
     sizes, votes, prior = model.scratch[SIZES], model.scratch[VOTES], model.scratch[PRIOR]
-    for k in range(size):
-        sizes[k] = CLASS_STRENGTH
-    for row in range(len(model.counts)):
-        for label in range(size + 1):
-            for k in range(size):
-                model.counts[row, label, k] = 0.0
+    sizes[:size], model.counts[:] = CLASS_STRENGTH, 0.0
     slope, curvature = SHARPNESS_PRECISION * (1 - scalars["sharpness"]), SHARPNESS_PRECISION
     for item in range(n_items):
         if model.latest[item] < 0:

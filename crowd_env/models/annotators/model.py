@@ -62,12 +62,16 @@ class AnnotatorModel(NamedTuple):
         """Fit the second stage further, and apply it to every item. Returns its loss."""
         state, size = self.state, self.probabilities.shape[1]
         loss = self.correction.learn(state, iterations)
-        for worker in range(len(self.lessons)):
-            for label in range(size + 1):
-                for k in range(size):
-                    self.lessons[worker, label, k] = 0.0
+        self.lessons[:], blank = 0.0, -1
         for item in range(len(self.trusted)):
-            self.correction.probabilities(state, item, self.trusted[item], self.probabilities[item])
+            is_blank = state.latest[item] < 0 and not (self.trusted[item] or len(state.predictions))
+            out = self.probabilities[item]
+            if is_blank and blank >= 0:  # items about which nothing is known are all alike
+                for k in range(size):
+                    out[k] = self.probabilities[blank, k]
+            else:
+                self.correction.probabilities(state, item, self.trusted[item], out)
+                blank = item if is_blank else blank
         for n in range(self.correction.count[0]):
             item = self.correction.items[n]
             answer = -1 if state.checked[item] else state.latest[item]

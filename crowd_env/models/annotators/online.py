@@ -40,8 +40,7 @@ class OnlineModel(NamedTuple):
 
     def reset(self) -> None:
         self.model.reset()
-        for worker in range(len(self.answers)):
-            self.answers[worker] = self.overlaps[worker] = 0
+        self.answers[:] = self.overlaps[:] = 0
         schedule = self.schedule[0]
         schedule.answers = schedule.overlaps = schedule.trusted = 0
         self.plan()

@@ -1,8 +1,11 @@
-"""`crowd speed`. Each module here is a group with `measure() -> Iterator[Measurement]`."""
+"""`crowd speed`: pieces of work, each timed in turn with a baseline."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+
+GROUPS = "agents", "aggregation", "coins", "extensions", "market", "oneshot"
+"""The functions of `groups.py`."""
 
 Work = Callable[[], float]
 """Does a fraction of a second of work and returns how many units that was."""

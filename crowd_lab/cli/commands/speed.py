@@ -1,21 +1,17 @@
 """`crowd speed`."""
 
-import importlib
-import pkgutil
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from crowd_env.errors import unknown
-from crowd_lab.benchmark import speed
+from crowd_lab.benchmark.speed import GROUPS, Measurement
 from crowd_lab.cli.options import Json
 from crowd_lab.reporting.terminal import print_json, print_table, progress
 
-GROUPS = [each.name for each in pkgutil.iter_modules(speed.__path__) if each.name[0] != "_"]
 
-
-def _cells(found: speed.Measurement) -> list[str]:
+def _cells(found: Measurement) -> list[str]:
     theirs = "not installed" if found.baseline_rate is None else f"{found.baseline_rate:,.0f}"
     ratio = "" if found.ratio is None else f"{found.ratio:,.1f} x"
     return [found.name, found.baseline, found.unit, f"{found.rate:,.0f}", theirs, ratio]
@@ -29,14 +25,16 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Measure speed on one core, each figure against a baseline from the same run."""
-    groups = only or GROUPS
-    for group in groups:
+    from crowd_lab.benchmark.speed import groups
+
+    chosen = only or GROUPS
+    for group in chosen:
         if group not in GROUPS:
             raise unknown("group", group, GROUPS)
-    measured: list[speed.Measurement] = []
-    with progress("Measuring", len(groups)) as advance:
-        for group in groups:
-            measured += importlib.import_module(f"{speed.__name__}.{group}").measure()
+    measured: list[Measurement] = []
+    with progress("Measuring", len(chosen)) as advance:
+        for group in chosen:
+            measured += getattr(groups, group)()
             advance(1)
     if as_json:
         print_json({"measurements": [asdict(each) | {"ratio": each.ratio} for each in measured]})

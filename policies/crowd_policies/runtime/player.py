@@ -117,7 +117,7 @@ class Player(NamedTuple):
                 item, worker = availability.split(action)
                 slot = availability.slot_of(item, worker)
                 if availability.has_left(0, slot) and self.prices.ticks[worker] <= remaining:
-                    availability.bar(availability.barred, slot, self.closed[action])
+                    availability.bar(slot, self.closed[action])
 
     def read_mask(self, mask: np.ndarray, remaining: int) -> None:
         for first in range(0, len(mask), BLOCK):

@@ -56,18 +56,22 @@ def policy_seeds(keys: np.ndarray) -> np.ndarray:
 
 
 @subroutine
-def _bar_if_used_up(engine: Engine, own: Availability, slot: int) -> None:
-    """The worker has declined, or has less to give in this episode than the problem tells."""
-    if own.has_left(0, slot) and not engine.availability.has_left(0, slot):  # noqa: SIM102
-        if engine.market.price(0, own.worker_of(slot)) <= engine.episodes[0].remaining:
-            own.bar(own.barred, slot, True)
+def _see(engine: Engine, own: Availability, slot: int) -> None:
+    """Bar the slot as the mask would: if its worker is away, has declined, or has no more."""
+    if own.has_left(0, slot):
+        worker, is_left = own.worker_of(slot), engine.availability.has_left(0, slot)
+        if engine.market.price(0, worker) <= engine.episodes[0].remaining:
+            own.bar(slot, engine.presence.is_away(0, worker) or not is_left)
 
 
 @subroutine
-def _see_who_is_there(engine: Engine, own: Availability) -> None:
-    for worker in range(own.width):
-        if engine.market.sells(0, worker, engine.episodes[0].remaining):
-            own.bar(own.away, worker, engine.presence.is_away(0, worker))
+def _see_who_moved(engine: Engine, own: Availability) -> None:
+    for worker in range(len(engine.presence.is_person)):
+        spell = engine.presence.spells[0, worker]
+        if spell.seen_away != spell.away:
+            spell.seen_away = spell.away
+            for item in range(own.n_items):
+                _see(engine, own, own.slot_of(item, worker))
 
 
 @inline
@@ -76,10 +80,9 @@ def _play(engine: Engine, kernel: Kernel, key: int, seed: int, budget: int) -> N
     own, some_leave = kernel.availability, engine.presence.share < 1
     engine.reset(0, key, budget)
     own.reset(0)
-    for slot in range(own.n_slots() if len(engine.market.supply) else 0):
-        _bar_if_used_up(engine, own, slot)
-    if some_leave:
-        _see_who_is_there(engine, own)
+    for slot in range(own.n_slots() if some_leave or len(engine.market.supply) else 0):
+        _see(engine, own, slot)
+    _see_who_moved(engine, own)
     kernel.begin(engine.obs[0], seed)
     while not engine.is_over(0):
         action = decide(kernel, engine.episodes[0].remaining)
@@ -92,9 +95,9 @@ def _play(engine: Engine, kernel: Kernel, key: int, seed: int, budget: int) -> N
             engine.update(0, answer[0], answer[1], answer[2])
             kernel.learn(answer[0], answer[1], answer[2])
         if own.limited and item >= 0:
-            _bar_if_used_up(engine, own, own.slot_of(item, own.split(action)[1]))
+            _see(engine, own, own.slot_of(item, own.split(action)[1]))
         if some_leave:
-            _see_who_is_there(engine, own)
+            _see_who_moved(engine, own)
 
 
 @jit

@@ -165,7 +165,7 @@ class Voi(NamedTuple):
         """The expected loss above which the money would last for an expert on every item."""
         price, total, high = math.inf, 0.0, 0.0
         for worker in range(self.availability.width * (self.availability.width > 1)):
-            if self.value.is_expert(worker) and self.tests.can_answer(self.availability, worker):
+            if self.value.is_expert(worker) and self.tests.workers[worker].left > 0:
                 price = min(price, self.prices.ticks[worker])
         for item in range(len(self.items)):
             loss = self.value.avoidable(item)[1]

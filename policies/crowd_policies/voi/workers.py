@@ -32,9 +32,6 @@ class WorkerTests(NamedTuple):
                 left = availability.left[0, slot] if availability.limited else math.inf
                 self.workers[availability.worker_of(slot)].left += left
 
-    def can_answer(self, availability: Availability, worker: int) -> bool:
-        return self.workers[worker].left > 0 and not availability.away[worker]
-
     @subroutine
     def weigh(
         self, value: AnswerValue, availability: Availability, prices: Prices, remaining: int
@@ -45,7 +42,7 @@ class WorkerTests(NamedTuple):
             own = self.workers[worker]
             own.share = own.worth = 0.0
             alone = value.group_of(worker) < 0 and not value.is_expert(worker)
-            if alone and self.can_answer(availability, worker):
+            if alone and own.left > 0:
                 own.share = own.left if own.left < availability.n_items else availability.n_items
                 own.skill = (value.online.accuracy(worker) * size - 1) / (size - 1)
                 own.known = value.online.overlaps[worker] + value.pending[worker] + PRIOR_ANSWERS

@@ -1,12 +1,20 @@
-"""Several classes, and features, against their textbook forms."""
-
-from collections.abc import Iterator
+"""`okg` as one would first write it, with NumPy and SciPy. Each returns its decisions."""
 
 import numpy as np
 from scipy import integrate, special
 
-from crowd_lab.benchmark.speed import Measurement, race
-from crowd_lab.benchmark.speed._workloads import decisions, steps
+
+def coins(episodes: int = 10, n_items: int = 50, budget: int = 500) -> int:
+    rng = np.random.default_rng(0)
+    for _ in range(episodes):
+        theta, a, b = rng.random(n_items), np.ones(n_items), np.ones(n_items)
+        for draw in rng.random(budget):
+            now, up, down = (
+                abs(special.betainc(p, q, 0.5) - 0.5) for p, q in ((a, b), (a + 1, b), (a, b + 1))
+            )
+            item = np.argmax(np.maximum(up, down) - now)
+            (a if draw < theta[item] else b)[item] += 1
+    return episodes * budget
 
 
 def _probability_of_largest(alpha: np.ndarray) -> float:
@@ -20,7 +28,7 @@ def _probability_of_largest(alpha: np.ndarray) -> float:
     return integrate.quad(integrand, 0, np.inf)[0]
 
 
-def _textbook_classes(count: int = 40, n_items: int = 50, n_classes: int = 4) -> int:
+def classes(count: int = 40, n_items: int = 50, n_classes: int = 4) -> int:
     """It too scores only the item that changed."""
     rng, alpha, scores = np.random.default_rng(0), np.ones((n_items, n_classes)), np.ones(n_items)
     for label in rng.integers(n_classes, size=count):
@@ -46,23 +54,14 @@ def _expected_right(features: np.ndarray, mu: np.ndarray, precision: np.ndarray)
     return special.ndtr(np.abs(features @ mu) / np.sqrt(variance)).sum()
 
 
-def _textbook_features(count: int = 15, n_items: int = 50, n_features: int = 5) -> int:
+def features(count: int = 15, n_items: int = 50, n_features: int = 5) -> int:
     rng, belief = np.random.default_rng(0), [np.zeros(n_features), np.eye(n_features)]
-    features = rng.normal(size=(n_items, n_features))
+    vectors = rng.normal(size=(n_items, n_features))
     for label in rng.integers(2, size=count):
         mu, precision = belief
         optimistic_values = [
-            max(_expected_right(features, *_laplace(mu, precision, x, z)) for z in (0, 1))
-            for x in features
+            max(_expected_right(vectors, *_laplace(mu, precision, x, z)) for z in (0, 1))
+            for x in vectors
         ]
-        belief = _laplace(mu, precision, features[np.argmax(optimistic_values)], int(label))
+        belief = _laplace(mu, precision, vectors[np.argmax(optimistic_values)], int(label))
     return count
-
-
-def measure() -> Iterator[Measurement]:
-    ours = decisions("okg", "MultiClass-v0", 1000, budget=200)
-    yield race("okg, 4 classes", "decisions", ours, "SciPy quadrature", _textbook_classes)
-    for env_id in ("MultiClass-v0", "ContextualCoin-v0"):
-        yield race(env_id, "steps", steps(env_id), "CartPole-v1", steps("CartPole-v1"))
-    ours = decisions("okg", "ContextualCoin-v0", 10, budget=100)
-    yield race("okg, 5 features", "decisions", ours, "NumPy Newton steps", _textbook_features)
