@@ -15,7 +15,8 @@ from crowd_env.checks import MAX_CELLS, number, whole, within_limit
 from crowd_env.core.problem import Problem
 from crowd_env.core.registry import DEFAULT_ID, ENVIRONMENTS, known_id
 from crowd_env.errors import InputError, unknown
-from crowd_env.interface.sources import import_object, is_plain, leaves_open, make_env
+from crowd_env.interface.imports import import_object
+from crowd_env.interface.sources import is_plain, leaves_open, make_env
 from crowd_policies import needs
 from crowd_policies.runtime import track
 

@@ -11,7 +11,7 @@ from typing import Any
 from crowd_env.core.problem import Problem
 from crowd_env.core.spec import Panel, Spec
 from crowd_env.errors import InputError, unknown_keyword
-from crowd_env.interface.sources import import_object
+from crowd_env.interface.imports import import_object
 from crowd_env.models.user.belief import LARGEST, PUBLIC_PARTS, layout_of, python_belief
 from crowd_env.models.user.crowd import python_crowd
 

@@ -2,11 +2,8 @@
 
 import inspect
 import pkgutil
-import sys
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import gymnasium
@@ -15,31 +12,10 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from crowd_env.core.registry import is_native, known_id
-from crowd_env.errors import InputError, raised_by, unknown, unknown_keyword
+from crowd_env.errors import InputError, raised_by, unknown_keyword
+from crowd_env.interface.imports import import_module, import_object
 
 Source = str | Callable[..., gymnasium.Env]
-
-
-def _import_module(name: str, what: str) -> ModuleType:
-    """The module of `module:attribute`, from the current folder or installed."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
-    try:
-        return pkgutil.resolve_name(name.partition(":")[0].removesuffix(".py") + ":")
-    except (ImportError, ValueError) as error:
-        raise InputError(
-            f"Cannot import the {what} {name!r}: {error}. Write module:attribute, with "
-            "module.py in this folder or installed."
-        ) from error
-
-
-def import_object(name: str, what: str) -> Any:
-    """What `module:attribute` names."""
-    home, attribute = _import_module(name, what), name.partition(":")[2]
-    if not hasattr(home, attribute):
-        public = [each for each in vars(home) if not each.startswith("_")]
-        raise unknown(f"attribute of {home.__name__}", attribute, public)
-    return getattr(home, attribute)
 
 
 def resolve(source: Source) -> Source:
@@ -50,7 +26,7 @@ def resolve(source: Source) -> Source:
     if ":" not in name:
         return known_id(source)
     with raised_by("environment", name):
-        _import_module(name, "environment")
+        import_module(name, "environment")
     if (attribute := name.partition(":")[2]) in gymnasium.registry:
         return attribute
     if not callable(function := import_object(name, "environment")):

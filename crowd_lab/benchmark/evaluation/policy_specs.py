@@ -10,7 +10,7 @@ from typing import Any
 import crowd_policies
 from crowd_env.core.problem import Problem
 from crowd_env.errors import InputError, unknown
-from crowd_env.interface.sources import import_object
+from crowd_env.interface.imports import import_object
 from crowd_lab.benchmark.evaluation.models import Model
 from crowd_lab.benchmark.evaluation.settings import parse_settings, split_options
 
