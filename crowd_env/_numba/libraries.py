@@ -44,12 +44,16 @@ def _callees(library: Any, through: Any) -> list[Any]:
     return list(reversed(found))
 
 
+def _link(module: Any, callee: Any) -> None:
+    module.link_in(codegen.JITCodeLibrary._get_module_for_linking(callee), preserve=True)
+
+
 def _optimise(library: Any) -> None:
     """The full pipeline, with all that is inlined into the library's function."""
     module = library._final_module
     for callee in _callees(library, InlinedLibrary):
         if not isinstance(callee, SubroutineLibrary):
-            module.link_in(callee._get_module_for_linking(), preserve=True)
+            _link(module, callee)
     # Counting of references must be pruned first, or no loop is vectorised.
     _run(library, module, "always_inliner", "simplify_cfg", "refprune")
     builder = _pass_builder(library)
@@ -68,6 +72,13 @@ class _HelperLibrary(codegen.JITCodeLibrary):
     def finalize(self) -> None:
         self._finalized = True
 
+    def _get_module_for_linking(self) -> Any:
+        """For a caller that numba links, such as a ufunc or a user's function: with all callees."""
+        module = super()._get_module_for_linking().clone()
+        for callee in _callees(self, _HelperLibrary):
+            _link(module, callee)
+        return module
+
 
 class InlinedLibrary(_HelperLibrary):
     pass
@@ -84,7 +95,7 @@ class _KernelLibrary(codegen.JITCodeLibrary):
         _optimise(self)
         for callee in _callees(self, _HelperLibrary):
             if isinstance(callee, SubroutineLibrary):
-                self._final_module.link_in(callee._get_module_for_linking(), preserve=True)
+                _link(self._final_module, callee)
         self._final_module.verify()
         self._finalize_final_module()
 

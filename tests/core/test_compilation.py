@@ -182,6 +182,13 @@ def test_without_numba_the_episodes_are_the_same(monkeypatch, capsys):
     assert json.loads(done.stdout) == json.loads(capsys.readouterr().out)
 
 
+def test_a_function_that_numba_links_finds_its_callees_in_a_new_process():
+    code = "import crowd_policies; print(crowd_policies.R1(1.0, 1.0))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert float(done.stdout) == pytest.approx(0.25)
+
+
 def test_numba_is_imported_in_one_package_alone():
     sources = [
         path

@@ -79,7 +79,7 @@ def test_agreement_and_its_upper_bound_are_those_of_the_answers_so_far():
             if (votes == votes.max()).sum() == 1:
                 rewards.append(int(votes.argmax() == labels[item, worker]))
         interval = stats.t.interval(0.95, len(rewards) - 1, np.mean(rewards), stats.sem(rewards))
-        assert policy.kernel.upper_bound(worker) == pytest.approx(interval[1])
+        assert policy.kernel.value(worker) == pytest.approx(interval[1])
 
 
 def kernel_with(name, agreed, disagreed, **arguments):
