@@ -46,6 +46,8 @@ class Campaign:
             kept |= np.isfinite(table.predictions[:, 0])
         if unanswered and table.gold is not None:
             kept |= table.gold >= 0
+        if not kept.any() and not self.exports:
+            raise InputError("The job has no label yet. Give it answers with crowd add.")
         if not kept.any():
             fix = self.unused_classes() or "Give a file with at least one usable label."
             raise InputError(f"The table is empty: {self.account()}. {fix}")

@@ -90,7 +90,7 @@ def _ask(
         deliver.check(has_roster=batch.table.roster is not None)
         if not batch.size and ledger.value("SELECT 1 FROM requests WHERE state = 'pending'"):
             deliver = replace(deliver, upload=None, output=None)  # the pending batch's file stays
-        table = with_item_inputs(ledger, batch.table, batch.requests.item)
+        table = with_item_inputs(ledger, batch.table)
         inputs = None if table.inputs is None else table.inputs.iloc[batch.requests.item]
         deliver.write(replace(batch, table=table), with_inputs(batch.to_frame(), inputs), [])
 

@@ -7,6 +7,7 @@
 """
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -185,7 +186,7 @@ class Certifier:
         if self.buyer.status["pending_labels"]:
             return self.buyer.batch(note=WAIT)
         if self.crowd.any() and (batch := self._from_crowd(funds)).size:
-            return batch
+            return replace(batch, buys_little=False)  # it spares the expert
         if not (self.buyer.can_ask & (self.buyer.roster.kind == EXPERT)).any():
             return self.buyer.batch(note="The next step needs the expert.")
         batch = self._from_experts(self._to_learn_from())

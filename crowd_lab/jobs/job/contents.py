@@ -67,16 +67,10 @@ def item_cells(ledger: Ledger, items: np.ndarray | None = None) -> pd.DataFrame:
     return cells if items is None else cells.loc[items].reset_index(drop=True)
 
 
-def with_item_inputs(
-    ledger: Ledger, table: LabelTable, items: np.ndarray | None = None
-) -> LabelTable:
-    """`table` with the inputs of these items, or of all."""
+def with_item_inputs(ledger: Ledger, table: LabelTable) -> LabelTable:
     if len(ledger["columns"]) == 1:
         return table
-    chosen = np.arange(table.n_items) if items is None else np.unique(items)
-    inputs = item_cells(ledger, None if items is None else chosen).drop(columns="item")
-    inputs = inputs.apply(as_text).set_axis(chosen).reindex(range(table.n_items), fill_value="")
-    return replace(table, inputs=inputs)
+    return replace(table, inputs=item_cells(ledger).drop(columns="item").apply(as_text))
 
 
 def _workers(ledger: Ledger) -> tuple[np.ndarray, np.ndarray, Roster | None]:
