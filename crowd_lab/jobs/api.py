@@ -233,5 +233,5 @@ def audit(
     reading = Reading.of(columns, gold, roster, predictions, exclude_workers)
     source = open_labels(labels, reading, items=items, loss=loss, checked=as_list(checked))
     found = source.audit(as_list(checked), aggregator, as_list(extra_classes), by)
-    warn(source.campaign.warnings + found.warnings)
+    warn(source.campaign.warnings + found.warnings())
     return found.summary

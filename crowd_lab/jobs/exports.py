@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,13 +32,6 @@ def aggregated(table: LabelTable, aggregator: str, loss: Loss) -> Aggregation:
     result = Aggregation(table, Fit(chances, np.zeros(table.n_workers)), aggregator, loss)
     result.warnings = []
     return result
-
-
-class Findings(NamedTuple):
-    summary: dict[str, Any]
-    warnings: list[str]
-    labels: pd.DataFrame
-    """The labels that were scored, with the checker's for each checked item."""
 
 
 class Exports:
@@ -95,19 +88,11 @@ class Exports:
         return draw_sample(self.table, fingerprint(self.table), count, seed)
 
     def audit(
-        self,
-        samples: Sequence[Source],
-        aggregator: str,
-        extra_classes: Sequence[str],
-        by: str | None,
-    ) -> Findings:
-        """What checked samples say."""
-        table, result = self.table, self.aggregate(aggregator)
-        groups = None if by is None else groups_of(table, by, self.items)
-        checked = read_checked(table, self._hashes or fingerprint(table), samples, extra_classes)
-        found = Audit(table, result.probabilities, label_positions(result), checked)
-        return Findings(
-            {"aggregator": aggregator, **found.summary(groups)},
-            found.warnings(),
-            self.item_table(found.corrected(result.to_frame())),
-        )
+        self, samples: Sequence[Source], aggregator: str, extra: Sequence[str], by: str | None
+    ) -> Audit:
+        """What checked samples say. They may have `extra` classes."""
+        table, groups = self.table, groups_of(self.table, by, self.items)
+        checked = read_checked(table, self._hashes or fingerprint(table), samples, extra)
+        result = self.aggregate(aggregator)
+        label = label_positions(result)
+        return Audit(table, result.probabilities, label, checked, aggregator, groups)

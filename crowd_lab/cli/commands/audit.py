@@ -76,12 +76,12 @@ def command(
         return
 
     found = source.audit(checked or [], aggregator, extra_class or [], by)
-    print_warnings(found.warnings)
+    print_warnings(found.warnings())
     if output:
-        write_table(found.labels.round({"confidence": 4}), output)
+        write_table(found.corrected().round({"confidence": 4}), output)
         notes.print(f"{output} has the labels that were scored, with the checker's corrections.")
     if as_json:
-        warnings = campaign.warnings + found.warnings
+        warnings = campaign.warnings + found.warnings()
         print_json({**counts(table), **found.summary, "warnings": warnings})
     else:
         _show(found.summary)

@@ -11,6 +11,7 @@ import pandas as pd
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import named, offered
 from crowd_env.labels.table import LabelTable, index_ids
+from crowd_lab.jobs.aggregate.answers import with_inputs
 from crowd_lab.jobs.audit.calibration import recalibrate
 from crowd_lab.jobs.audit.checked import Checked
 from crowd_lab.jobs.audit.figures import Figures
@@ -20,8 +21,10 @@ from crowd_lab.jobs.audit.sample import gold_of
 MAX_GROUPS = 200
 
 
-def groups_of(table: LabelTable, by: str, items: pd.DataFrame | None) -> pd.Series:
+def groups_of(table: LabelTable, by: str | None, items: pd.DataFrame | None) -> pd.Series | None:
     """Each item's value in the column `by` of `items`, or else of its own inputs."""
+    if by is None:
+        return None
     columns = pd.DataFrame(index=range(table.n_items)) if table.inputs is None else table.inputs
     if items is not None and named(items.columns, by):
         columns = items.set_index("item", drop=False).reindex(table.item_ids).fillna("")
@@ -46,6 +49,8 @@ class Audit:
     probabilities: np.ndarray
     label: np.ndarray
     checked: Checked
+    aggregator: str
+    groups: pd.Series | None
 
     @cached_property
     def _figures(self) -> Figures:
@@ -54,14 +59,16 @@ class Audit:
         padded = np.pad(self.probabilities, [(0, 0), (0, len(classes) - self.table.n_classes)])
         return Figures(classes, padded, self.label, gold_of(self.table), truth)
 
-    def summary(self, groups: pd.Series | None = None) -> dict[str, Any]:
+    @cached_property
+    def summary(self) -> dict[str, Any]:
         """The keys of `crowd audit --checked --json` that come from the sample."""
         return {
+            "aggregator": self.aggregator,
             **self._figures.summary(),
             "mean_confidence": float(self._figures.audited.confidence.mean()),
             "drawn": self.checked.n_drawn,
             "checks_to_halve": checks_to_halve(self._figures.means()),
-            **({} if groups is None else self._by_group(groups)),
+            **({} if self.groups is None else self._by_group(self.groups)),
         }
 
     def _by_group(self, groups: pd.Series) -> dict[str, Any]:
@@ -88,12 +95,18 @@ class Audit:
             "file does no harm."
         ]
 
-    def corrected(self, labels: pd.DataFrame) -> pd.DataFrame:
-        """The items' `labels` with recalibrated confidence, and the checker's where given."""
+    def corrected(self) -> pd.DataFrame:
+        """The items' labels with recalibrated confidence, and the checker's where given."""
         whole, own = self._figures, self._figures.audited
         confidence, right = whole.confidence, (own.truth == own.label)[own.sampled]
         confidence[whole.gold < 0] = recalibrate(own.confidence, own.sampled, right)
-        checked = pd.Series(np.array([*whole.classes, None], object)[whole.truth], labels.index)
         confidence[whole.sampled] = 1
-        label = checked.fillna(labels["label"])
-        return labels.assign(label=label, confidence=confidence, checked=checked)
+        names = np.array([*whole.classes, None], object)
+        columns = {
+            "item": self.table.item_ids,
+            "label": names[np.where(whole.truth < 0, self.label, whole.truth)],
+            "confidence": confidence,
+            "votes": self.table.answer_counts(),
+            "checked": names[whole.truth],
+        }
+        return with_inputs(pd.DataFrame(columns), self.table.inputs)

@@ -18,12 +18,11 @@ from crowd_env.labels.known import with_answers
 from crowd_env.labels.sheet import Source, reading
 from crowd_env.labels.spelling import match_classes
 from crowd_env.labels.table import LabelTable
-from crowd_lab.jobs.aggregate.answers import with_inputs
 from crowd_lab.jobs.aggregate.final import label_positions
 from crowd_lab.jobs.audit.checked import Checked, claimed_hashes, read_checked
 from crowd_lab.jobs.audit.findings import Audit, groups_of
 from crowd_lab.jobs.audit.sample import Fingerprint, draw_sample, fingerprint, gold_of
-from crowd_lab.jobs.exports import Exports, Findings
+from crowd_lab.jobs.exports import Exports
 from crowd_lab.jobs.id_types import retyped
 from crowd_lab.jobs.job.certifying import note_progress, stored_certificate
 from crowd_lab.jobs.job.contents import item_cells, job_loss, load, with_item_inputs
@@ -136,17 +135,13 @@ class JobLabels(Exports):
             return draw_sample(*self._audited(ledger, name)[:2], count, seed)
 
     def audit(
-        self,
-        samples: Sequence[Source],
-        aggregator: str,
-        extra_classes: Sequence[str],
-        by: str | None,
-    ) -> Findings:
+        self, samples: Sequence[Source], aggregator: str, extra: Sequence[str], by: str | None
+    ) -> Audit:
         """The checks join the job's gold, and those that it has of this audit count too."""
         name = claimed_hashes(samples[0]).labels
         with opened(self.folder, write=True) as ledger:
             table, hashes, stored = self._audited(ledger, name)
-            read, items = read_checked(table, hashes, samples, extra_classes), stored["item"]
+            read, items = read_checked(table, hashes, samples, extra), stored["item"]
             rows = zip(items[read.items].tolist(), np.array(read.classes, object)[read.truth])
             ledger.execute_many(
                 "REPLACE INTO checks VALUES (?, ?, ?)", [(name, *row) for row in rows]
@@ -158,13 +153,12 @@ class JobLabels(Exports):
             classes = list(dict.fromkeys([*read.classes, *truth]))
             place, answer = np.searchsorted(items, item), pd.Index(classes).get_indexer(truth)
             checked = Checked(place, answer, classes, max(read.n_drawn, len(item)))
-            found = Audit(table, stored["probabilities"].astype(float), stored["label"], checked)
-            groups = None if by is None else groups_of(table, by, self.items)
             used = json.loads(ledger.value("SELECT basis FROM audits WHERE name = ?", name))[2]
-            ledger["audit"] = summary = {"aggregator": used, **found.summary(groups)}
+            chances, groups = (
+                stored["probabilities"].astype(float),
+                groups_of(table, by, self.items),
+            )
+            found = Audit(table, chances, stored["label"], checked, used, groups)
+            ledger["audit"] = found.summary
             note_progress(ledger)
-
-        votes = table.answer_counts()
-        columns = {"label": table.classes[stored["label"]], "confidence": np.nan, "votes": votes}
-        labels = found.corrected(pd.DataFrame({"item": table.item_ids, **columns}))
-        return Findings(summary, found.warnings(), with_inputs(labels, table.inputs))
+        return found
