@@ -20,7 +20,8 @@ from docs.tables.common import SEED, dataset, source_of, table
 
 JUDGES = ["pac_stance", "pac_misinfo", "llmbar", "babe", "escalate", "summeval", "llmjudge"]
 JUDGES += ["dbpedia", "sketch"]
-JUDGE_PRICE, MAX_ERROR, RUNS, DRAWS = 0.001, 0.05, 4, 500
+SIMULATED = {"simulated": 1, "simulated, lying": -1}  # the sign of the judges' confidence
+JUDGE_PRICE, MAX_ERROR, RUNS, PANELS, DRAWS = 0.001, 0.05, 4, 8, 500
 
 
 def _judged(name: str, rng: np.random.Generator, most: int, panel: int | None = None) -> Any:
@@ -31,6 +32,15 @@ def _judged(name: str, rng: np.random.Generator, most: int, panel: int | None = 
     columns = {name: getattr(labels, name) for name in ("item", "worker", "label", "confidence")}
     rows = pd.DataFrame(columns)[np.isin(labels.item, items) & np.isin(labels.worker, judges)]
     return rows.assign(item=np.searchsorted(items, rows["item"])), labels.truth[items]
+
+
+def _simulated(sign: int, rng: np.random.Generator, n_items: int = 1000) -> Any:
+    """Three judges who share the items' difficulty, and know it or claim the reverse."""
+    truth, chance = rng.integers(2, size=n_items), 1 - rng.beta(0.5, 1.5, n_items) / 2
+    item, worker = np.divmod(np.arange(3 * n_items), 3)
+    label = truth[item] ^ (rng.random(len(item)) > chance[item])
+    sure = 0.75 + sign * (chance[item] - 0.75)
+    return pd.DataFrame({"item": item, "worker": worker, "label": label, "confidence": sure}), truth
 
 
 def _played(folder: str, rows: pd.DataFrame, truth: np.ndarray, **given: Any) -> crowd_lab.Job:
@@ -44,46 +54,49 @@ def _played(folder: str, rows: pd.DataFrame, truth: np.ndarray, **given: Any) ->
     roster.loc[len(roster)] = "expert", "expert", 1
     items, classes = pd.DataFrame({"item": range(len(truth))}), np.union1d(rows["label"], truth)
     job = crowd_lab.Job.create(folder, items, classes, roster=roster, **given)
+    if "max_error" in given:  # its first round, which is faster in one piece
+        job.tell(rows)
     job.run(workers | {"expert": lambda row: truth[row["item"]]}, progress=False)
     return job
 
 
-def _failures(frozen: Certificate, truth: np.ndarray, rng: np.random.Generator) -> list[float]:
-    """Of other draws: in the frozen order, in a random one, and in the reverse."""
-    found, places = [], np.arange(len(frozen.item))
+def _redrawn(frozen: Certificate, truth: np.ndarray, rng: np.random.Generator) -> list[float]:
+    """Over further draws: the shares of items accepted and left wrong, and how often the guarantee
+    fails in the frozen order, in a random one, and in the reverse."""
+    found, places, wrong = [], np.arange(len(frozen.item)), np.zeros(len(truth), bool)
+    wrong[frozen.item] = frozen.label != truth[frozen.item]
     for order in places, rng.permutation(places), places[::-1]:
-        label = np.full(len(truth), -1)
-        label[frozen.item] = frozen.label
         own = frozen._replace(item=frozen.item[order], label=frozen.label[order])
         draws = (own._replace(drawn=rng.permutation(own.drawn)) for _ in range(DRAWS))
-        errors = np.array([(label != truth)[draw.accepted(truth)].sum() for draw in draws])
-        found.append(float(np.mean(errors > most_errors(MAX_ERROR, len(truth)))))
-    return found
+        accepted = [draw.accepted(truth) for draw in draws]
+        found.append([[len(items), wrong[items].sum()] for items in accepted])
+    fails = np.array(found)[..., 1] > most_errors(MAX_ERROR, len(truth))
+    return [*np.mean(found[0], axis=0) / len(truth), *fails.mean(axis=1)]
 
 
-def certificate(names: list[str] = JUDGES, runs: int = RUNS) -> str:
+def certificate() -> str:
     rows = []
-    for name in names:
+    for name in [*JUDGES, *SIMULATED]:
         rng, found = np.random.default_rng(SEED), []
-        answers, truth = _judged(name, rng, 2500)
-        for seed in range(runs):
+        sign = SIMULATED.get(name)
+        answers, truth = _simulated(sign, rng) if sign else _judged(name, rng, 2500)
+        for seed in range(RUNS):
             with tempfile.TemporaryDirectory() as folder:
                 job = _played(folder, answers, truth, max_error=MAX_ERROR, seed=seed)
-                unseen = 1 - job.status()["certificate"]["seen"] / len(truth)
-                wrong = np.mean(job.labels()["label"] != truth)
                 with opened(Path(folder)) as ledger:
                     frozen = stored_certificate(ledger)
-            assert frozen
-            found.append([unseen, wrong, *_failures(frozen, truth, rng)])
+                seen = job.status()["certificate"]["seen"]
+            assert frozen and seen == len(truth) - len(frozen.accepted(truth))
+            found.append(_redrawn(frozen, truth, rng))
         (unseen, *shares), error = np.mean(found, axis=0), pd.DataFrame(found).sem()[0]
         sizes = f"{len(truth):,}", str(answers["worker"].nunique())
         rows.append([name, *sizes, f"{unseen:.3f} ± {error:.3f}", *map("{:.1%}".format, shares)])
     header = ["Set", "Items", "Judges", "Never seen by the expert", "Labels wrong", "Fails"]
     caption = (
-        f"The mean of {runs} jobs, ± its standard error, on at most 2,500 of a set's items. "
-        f"Failures are of {DRAWS} further draws from each job's frozen order, with a standard "
-        f"error of {100 * np.sqrt(0.05 * 0.95 / runs / DRAWS):.1f} points. A random order stands "
-        "for a useless confidence, and the reverse for one that lies."
+        f"The mean over {RUNS} jobs on at most 2,500 of a set's items, and {DRAWS} draws from each "
+        "job's frozen order, ± its standard error over the jobs. That of a rate of failure is at "
+        f"most {100 * np.sqrt(0.05 * 0.95 / RUNS / DRAWS):.1f} points. A random order stands for a "
+        "useless confidence, and the reverse for one that lies."
     )
     return table([*header, "In a random order", "Reversed"], rows, caption)
 
@@ -100,11 +113,11 @@ def _plain(answers: pd.DataFrame, truth: np.ndarray, checks: int) -> np.ndarray:
     return right + sent * (1 - right) * (np.count_nonzero(votes, axis=1) != 1)
 
 
-def run(names: tuple[str, ...] = ("llmbar", "babe", "llmjudge", "summeval", "escalate")) -> str:
+def run() -> str:
     rows = []
-    for name in names:
+    for name in "llmbar", "babe", "llmjudge", "summeval", "escalate":
         rng, found = np.random.default_rng(SEED), []
-        for _ in range(RUNS):
+        for _ in range(PANELS):
             answers, truth = _judged(name, rng, 1500, panel=5)
             judges, checks = answers["worker"].nunique(), len(truth) // 10
             with tempfile.TemporaryDirectory() as folder:
@@ -113,13 +126,13 @@ def run(names: tuple[str, ...] = ("llmbar", "babe", "llmjudge", "summeval", "esc
             plain = _plain(answers, truth, checks)
             found.append([ours, plain, ours - plain])
         scores = np.array(found, float)
-        by_panel = scores.mean(axis=2).var(axis=0, ddof=1) / RUNS
+        by_panel = scores.mean(axis=2).var(axis=0, ddof=1) / PANELS
         errors = np.sqrt(by_panel + scores.var(axis=2).mean(axis=0) / len(truth))
         figures = zip(scores.mean(axis=(0, 2)), errors, ["", "", "+"])
         cells = [f"{mean:{sign}z.3f} ± {error:.3f}" for mean, error, sign in figures]
         rows.append([name, f"{len(truth):,}", str(judges), *cells])
     caption = (
-        f"Accuracy on {RUNS} random panels, ± its standard error over the panels and the items."
+        f"Accuracy on {PANELS} random panels, ± its standard error over the panels and the items."
     )
     return table(["Set", "Items", "Judges", "`run`", "Plain", "Paired difference"], rows, caption)
 

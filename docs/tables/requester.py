@@ -13,7 +13,6 @@ from crowd_lab.jobs.audit.intervals import SampledMean
 from docs.tables.common import (
     MARKET,
     SEED,
-    SETS,
     answers,
     dataset,
     figure,
@@ -26,7 +25,7 @@ from docs.tables.common import (
     with_truth,
 )
 
-SAMPLES, PILOTS = 500, 4
+SAMPLES, PILOTS = 400, 3
 
 
 def _calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
@@ -36,7 +35,7 @@ def _calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
 
 def audit() -> str:
     rows = []
-    for name in SETS:
+    for name in "rte", "dog", "trec", "fact_eval", "dbpedia", "llmjudge":
         labels, rng = dataset(name), np.random.default_rng(SEED)
         known, result = labels.truth >= 0, crowd_env.aggregate(labels)
         truth, chances, confidence = (
@@ -47,10 +46,7 @@ def audit() -> str:
         right, shares = chances.argmax(axis=1) == truth, np.bincount(truth) / len(truth)
         means = [(confidence, right), *((chances[:, k], truth == k) for k in range(len(shares)))]
         coverage, width, after = [], "", 0.0
-        for size in (50, 100, 300):
-            if size > len(truth):
-                coverage.append("")
-                continue
+        for size in (100, 300):
             draws = [rng.choice(len(truth), size, replace=False) for _ in range(SAMPLES)]
             ends = np.array(
                 [[SampledMean(p, own, y[own]).estimate()[1:] for own in draws] for p, y in means]
@@ -70,18 +66,18 @@ def audit() -> str:
                 width = f"{np.ptp(ends[1 + shares.argmax()], axis=1).mean() / alone:.2f}"
         errors = f"{_calibration_error(confidence, right):.3f}", f"{after:.3f}"
         rows.append([name, f"{len(truth):,}", f"{shares.min():.0%}", *coverage, width, *errors])
-    header = ["Set", "Items", "Rarest class", "Coverage at 50", "At 100", "At 300", "Width"]
+    header = ["Set", "Items", "Rarest class", "Coverage at 100", "At 300", "Width"]
     return table([*header, "Calibration error", "After"], rows)
 
 
 def plan() -> str:
     rows, close, covered = [], 0, 0
-    for name in SETS:
+    for name in "rte", "dog", "web", "trec", "dbpedia", "llmjudge":
         job, rng = with_truth(name), np.random.default_rng(SEED)
-        budget = (2 if name == "product" else 3) * job.n_items
+        budget = 3 * job.n_items
         real, found = play("voi", MARKET, 3, dataset=job, budget=budget), []
         for seed in range(PILOTS):
-            pilot = items(job, rng.permutation(job.n_items)[: min(200, job.n_items // 2)])
+            pilot = items(job, rng.permutation(job.n_items)[:200])
             own = replace(pilot, truth=None), job.n_items, truth_frame(pilot)
             forecast = crowd_lab.plan(*own, budget=budget, price=1, seed=seed)
             found.append([forecast["rows"][0][key] for key in ("accuracy", "low", "high")])
@@ -117,11 +113,11 @@ def campaign() -> str:
     for name, overlap, rounds in [("rte", 4, 8), ("dog", 4, 8), ("web", 3, 4)]:
         labels, rng = dataset(name), np.random.default_rng(SEED)
         tables, expected = [], 0.0
-        for _ in range(8):
+        for _ in range(4):
             turn = pd.Series(rng.random(len(labels))).groupby(labels.item).rank().to_numpy() - 1
             ours, gain = _campaign(labels, turn, rounds, (overlap - 2) * labels.n_items // rounds)
             tables.append([ours, answers(labels, turn < overlap), answers(labels, turn < 2)])
-            expected += gain / 8
+            expected += gain / 4
         ours, fixed, start = (
             scored(list(map(crowd_env.aggregate, own)), labels.truth) for own in zip(*tables)
         )
@@ -130,20 +126,6 @@ def campaign() -> str:
         rows.append([name, counts, figure(ours), figure(fixed), lead(ours - fixed), f"{ratio:.1f}"])
     header = ["Set", "Labels of each", "`crowd next`", "Fixed overlap", "Paired difference"]
     caption = (
-        "Accuracy under `auto`, ± its standard error over eight orders of the labels and the items."
+        "Accuracy under `auto`, ± its standard error over four orders of the labels and the items."
     )
     return table([*header, "Expected over real gain"], rows, caption)
-
-
-def savings() -> str:
-    rows, policies = [], ["uniform", "tiebreak", "okg", "least-sure", "voi"]
-    for name, picks in [("rte", False), ("rte", True), ("dog", False)]:
-        labels = dataset(name)
-        found = crowd_lab.savings(
-            replace(labels, truth=None), truth_frame(labels), pick_workers=picks, seed=SEED
-        ).attrs
-        whole = f"{found['all_labels']:.3f} ± {found['all_labels_se']:.3f}"
-        shares = (f"{found['needed_shares'][policy]:.0%}" for policy in policies)
-        rows.append([name + ", `--pick-workers`" * picks, whole, *shares])
-    caption = "The share of the labels that comes within half a point of all of them, under `auto`."
-    return table(["Set", "All labels", *(f"`{name}`" for name in policies)], rows, caption)

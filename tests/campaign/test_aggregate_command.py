@@ -67,6 +67,26 @@ def test_the_worker_table_finds_both_kinds_of_spammer(crowd, save, job, tmp_path
     assert "no worker '66'" in crowd.refusal("aggregate", path, "--exclude-worker", 66)
 
 
+def test_ratings_say_what_they_measure_and_a_truth_adds_real_accuracy(crowd, save, job, tmp_path):
+    labels, truth = job
+    outputs = "--workers", tmp_path / "w.csv", "--report", tmp_path / "r.html"
+    done = crowd("aggregate", save("a.csv", labels), "--truth", save("t.csv", truth), *outputs)
+    rated, page = crowd_lab.rate_workers(labels, truth=truth), (tmp_path / "r.html").read_text()
+    assert all("not accuracy" in text for text in (done.err, page, rated.attrs["note"]))
+    real = labels.merge(truth).eval("right = label == truth").groupby("worker").right.mean()
+    for frame in rated, pd.read_csv(tmp_path / "w.csv"):
+        assert list(frame.sort_values("worker").accuracy) == pytest.approx(list(real), abs=1e-4)
+    assert f"<td>{real[7]:.0%} ± 4%</td>" in page
+
+
+def test_probabilities_and_a_loss(crowd, save):
+    path = save("a.csv", "item,worker,label\n1,a,x\n1,b,x\n1,c,x\n1,d,y\n")
+    loss = save("loss.csv", "truth,x,y\nx,0,1\ny,4,0\n")
+    done = crowd("aggregate", path, "--aggregator=majority", "--probabilities", "--loss", loss)
+    assert done.out == "item,label,confidence,votes,p_x,p_y\n1,y,0.25,4,0.75,0.25\n"
+    assert "is an input" in crowd.refusal("aggregate", path, "--loss", loss, "-o", loss)
+
+
 def test_an_input_is_never_the_output(crowd, save, tmp_path):
     path, truth = save("a.csv", VOTES), save("truth.csv", "item,truth\n7,NA\n")
     (tmp_path / "link.csv").symlink_to(path)

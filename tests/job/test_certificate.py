@@ -151,6 +151,15 @@ def test_without_prices_the_experts_labels_are_what_counts(judged):
     assert found["spent"] == found["certificate"]["seen"] < 400
 
 
+def test_a_classifier_and_an_expert_are_enough(judged):
+    yes = np.where(judged.said["gpt"] == "yes", 0.9, 0.1)
+    predictions = judged.items[["item"]].assign(yes=yes, no=1 - yes)
+    job = judged.job(max_error=0.1, roster=judged.roster[1:], predictions=predictions)
+    assert list(job.labels().label) == list(judged.said["gpt"])
+    found = job.run(judged.functions("lee"))
+    assert (found["certified"], found["spent"] < 500) == (True, True)
+
+
 def test_people_are_asked_where_they_spare_the_expert(make_world):
     world = make_world(400, accuracy=(0.7, 0.95, 0.95))
     world.roster["price"] = [0.001, 0.02, 0.02, 1]

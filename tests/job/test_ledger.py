@@ -77,6 +77,7 @@ def test_its_labels_are_those_of_the_same_files(world):
     )
     pd.testing.assert_frame_equal(job.labels(), own)
     pd.testing.assert_frame_equal(crowd_lab.aggregate(job), own)
+    assert job.labels(probabilities=True).loc[3, ["p_no", "p_yes"]].tolist() == [1, 0]
 
 
 def test_ids_classes_and_cells_keep_their_types(world):
@@ -213,6 +214,8 @@ def test_a_batch_that_cannot_be_written_is_not_pending(world, crowd):
     assert job.status()["pending"] == 0
     assert crowd("next", "job", "-o", "mine.csv", "--force").status == 0
     assert list(pd.read_csv("mine.csv")) == ["item", "worker", "count", "text"]
+    job.cancel()
+    assert crowd("next", "job", "-o", "mine.csv", "--budget", 0).status == 0  # its own, emptied
 
 
 def test_init_refuses_and_leaves_nothing(world, crowd):

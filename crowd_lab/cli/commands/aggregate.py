@@ -53,8 +53,8 @@ def command(
     outputs = {"labels": output, "workers": workers, "report": report}
     source = inputs.open(files, outputs, force, truth=truth, items=items, loss=loss)
     table, result = source.table, source.aggregate(aggregator)
-    if (workers or report) and not len(table):
-        raise InputError("There are no answers yet for --workers or --report to describe.")
+    if (workers or report or truth) and not len(table):
+        raise InputError("There are no answers yet for --workers, --report or --truth to judge.")
     print_warnings(result.warnings)
     found = {
         **counts(table),

@@ -62,10 +62,10 @@ def _advice(ledger: Ledger, found: dict[str, Any]) -> str:
         return "The job is done. Get its labels with crowd aggregate."
     if found["pending_labels"]:
         return "Give the pending answers to crowd add, or give them up with crowd next --cancel."
-    if (stop := ledger["stop"]) and stop["revision"] == ledger["revision"]:
-        return f"{stop['why']} Get the labels with crowd aggregate."
     if found["max_error"] is None and found["remaining"] is not None and found["remaining"] <= 0:
         return "The budget is spent. Get the labels with crowd aggregate."
+    if (stop := ledger["stop"]) and stop["revision"] == ledger["revision"]:
+        return f"{stop['why']} Get the labels with crowd aggregate."
     return "Ask for the next batch with crowd next."
 
 
