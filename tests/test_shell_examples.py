@@ -69,7 +69,7 @@ def write_files(page):
     tables["export"] = labels[(labels["item"] < 110) & (rng.random(len(labels)) < 0.8)]
     for name, table in tables.items():
         table.to_csv(f"{name}.csv", index=False)
-    Path("workers.csv").write_text(blocks(ROOT / "docs/campaign.md", "csv")[0])
+    Path("workers.csv").write_text(blocks(ROOT / "docs/job.md", "csv")[0])
     code = "".join(blocks(page, "python")) if "mine.py" in page.read_text() else ""
     Path("mine.py").write_text(code + POLICY)
     return truth.set_index("item").truth
