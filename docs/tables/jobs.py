@@ -1,5 +1,6 @@
 """Jobs that run themselves, with a set's recorded judges and its truth as the expert."""
 
+import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +17,7 @@ from crowd_lab.jobs.audit.intervals import difference
 from crowd_lab.jobs.job.certificate import Certificate, most_errors
 from crowd_lab.jobs.job.certifying import stored_certificate
 from crowd_lab.jobs.job.ledger import opened
-from docs.tables.common import SEED, dataset, source_of, table
+from docs.tables.common import SEED, dataset, table
 
 JUDGES = ["pac_stance", "pac_misinfo", "llmbar", "babe", "escalate", "summeval", "llmjudge"]
 JUDGES += ["dbpedia", "sketch"]
@@ -139,7 +140,8 @@ def run() -> str:
 
 def systems() -> str:
     labels, rng = dataset("summeval"), np.random.default_rng(SEED)
-    items = pd.read_csv(Path(source_of("summeval"), "items.csv"), dtype=str).set_index("item")
+    folder = Path(os.environ["CROWD_DATA"], "summeval")
+    items = pd.read_csv(folder / "items.csv", dtype=str).set_index("item")
     system = pd.factorize(items["system"][labels.item_ids.astype(str)])[0]
     chances = crowd_env.aggregate(labels).probabilities
     ratings = pd.Series(labels.classes.astype(float)[labels.truth])
