@@ -49,6 +49,8 @@ class LabelTable:
     """For each answer, the worker's own probability that it is right, or NaN."""
     stray: np.ndarray | None = None
     """For each class, 0 if it is real, 1 if one worker alone gives it, and 2 for a placeholder."""
+    chosen_blind: bool = False
+    """Whether all items with gold or an expert's label were chosen before their class was known."""
 
     def __post_init__(self) -> None:
         validation.check(vars(self))  # the class is frozen

@@ -12,6 +12,7 @@ import pytest
 import crowd_lab
 from crowd_env import InputError
 from crowd_lab import Job
+from crowd_lab.jobs.job.source import JobLabels
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(one label|contradicts|labels differ)")
 
@@ -173,6 +174,14 @@ def test_label_studios_numbers_are_matched_by_our_own_upload(world, crowd):
     assert len(again) == 60
     assert had.isdisjoint((row["item"], row["worker"]) for row in again)
     assert crowd.json("next", "job", "--cancel")["cancelled"] == 60
+
+
+def test_it_knows_whether_it_chose_the_trusted_items_itself(world):
+    job = world.job(budget=5, roster=world.roster[3:])
+    job.tell(world.answers(job.ask(budget=5)))
+    assert JobLabels(job.folder).table.chosen_blind
+    job.tell(world.all_of("lee"))
+    assert not JobLabels(job.folder).table.chosen_blind
 
 
 def test_gold_is_not_bought_and_is_the_label(world):

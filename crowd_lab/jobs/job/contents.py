@@ -15,6 +15,11 @@ from crowd_env.labels.table import LabelTable, index_ids
 from crowd_lab.jobs.job.ledger import AMONG, Ledger
 from crowd_lab.jobs.job.status import fees
 
+CHOSEN = (  # the items that the job itself sent to a checker or an expert
+    "(SELECT item FROM checks UNION ALL SELECT item FROM requests "
+    "WHERE worker IN (SELECT id FROM workers WHERE kind = 'expert'))"
+)
+
 
 class Contents(NamedTuple):
     table: LabelTable
@@ -117,4 +122,7 @@ def load(ledger: Ledger) -> Contents:
         predictions=stored["probabilities"] if stored else None,
         confidence=confidence,
     )
-    return Contents(table, keys, np.array([item, worker]))
+    contents = Contents(table, keys, np.array([item, worker]))
+    is_blind = np.isin(np.flatnonzero(contents.trusted() >= 0), numbers(ledger, ["item"], CHOSEN))
+    vars(table)["chosen_blind"] = bool(is_blind.all())  # the class is frozen
+    return contents
