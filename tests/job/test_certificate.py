@@ -86,7 +86,7 @@ def judged(make_world):
     return world
 
 
-@pytest.mark.filterwarnings("ignore:(The labels differ|Not asked|.*one label)")
+@pytest.mark.filterwarnings("ignore:Not asked")
 def test_rounds_of_asking_end_in_a_certificate_whose_labels_stay(judged, crowd):
     job = judged.job(max_error=0.05)
     batch = job.ask()

@@ -84,6 +84,8 @@ class JobLabels(Exports):
         result.probabilities[known >= 0] = np.eye(self.table.n_classes)[known[known >= 0]]
         result.labels = self.table.classes[label]
         result.confidence = result.probabilities[np.arange(len(label)), label]
+        if self.status["certified"]:  # which settles the aggregator's doubts
+            result.warnings = []
         return result
 
     def item_table(self, labels: pd.DataFrame) -> pd.DataFrame:
