@@ -25,6 +25,8 @@ class Answers(NamedTuple):
     """Items by classes: a classifier's probabilities, with a row of NaN where there are none."""
     confidence: np.ndarray | None = None
     """For each answer, the worker's own probability that it is right, or NaN."""
+    chosen_blind: bool = False
+    """Whether the trusted items are known to have been chosen before their class was."""
 
 
 def leaders(scores: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Jobs on which an aggregator that trusts its model, or its gold, too far goes wrong."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -206,3 +207,18 @@ def test_a_loss_moves_the_labels_to_the_costly_class():
         [0, "y", 0.33, 3, 0.67, 0.33],
         [1, "n", 1.0, 3, 1.0, 0.0],
     ]
+
+
+def test_rounds_of_next_get_past_labels_of_one_class_that_they_bought_themselves():
+    """Two lenient judges outvote a good one, so all the doubtful items are of one class."""
+    job = Job(0)
+    quality, job.size = job.rng.normal(0.15, 1, N), 2
+    job.truth, checked = 1 * (quality > 0), np.full(N, -1)
+    judges = [1 * (quality + job.rng.normal(*own, N) > 0) for own in [(0.8, 0.5)] * 2 + [(0, 0.3)]]
+    for _ in range(5):
+        table = job.table([*judges, checked], [MODEL] * 3 + [EXPERT])
+        with warnings.catch_warnings(action="ignore"):
+            asked = crowd_lab.next_batch(table, 20)["item"]
+        checked[asked] = job.truth[asked]
+    table = job.table([*judges, checked], [MODEL] * 3 + [EXPERT])
+    assert job.right(table) > 0.9 > 0.83 > job.right(job.table(judges))

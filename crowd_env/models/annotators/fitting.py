@@ -159,7 +159,8 @@ def _second_stage(state: State, answers: Answers) -> tuple[AnnotatorModel, bool]
     if not len(items):
         correction.experts.learn(state, items, 0, answers.gold)
         return model, False
-    correction.taught[:] = ~selection.classes_left_out(state.hedged, items, known[items])
+    if not answers.chosen_blind:
+        correction.taught[:] = ~selection.classes_left_out(state.hedged, items, known[items])
     items = items[correction.taught[known[items]] & (correction.taught.sum() > 1)]
     correction.items[: len(items)], correction.count[0] = items, len(items)
 
@@ -167,7 +168,8 @@ def _second_stage(state: State, answers: Answers) -> tuple[AnnotatorModel, bool]
     work = (CORRECTION_STEPS * each_step + len(answers.item) + answers.n_items) * size
     correct = _correct.bind(model, small=work <= SMALL_WORK).call
     loss = correct(CORRECTION_STEPS)
-    corrections = selection.are_corrections(state.hedged, items, known[items], loss)
+    is_listed = selection.are_corrections(state.hedged, items, known[items], loss)
+    corrections = is_listed and not answers.chosen_blind
     if corrections:
         correction.count[0] = 0
         correct(0)

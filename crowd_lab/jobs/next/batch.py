@@ -69,6 +69,7 @@ def _fit(table: LabelTable, with_answers: bool) -> Fitted:
         table.roster,
         table.predictions if table.n_classes > 1 else None,
         None if table.confidence is None else table.confidence[rows],
+        bool(table.chosen_blind),
     )
     if not has_room(answers) and table.roster is None:  # one matrix for all, then
         crowd = people(1)._replace(kind=np.array([POOL]))
@@ -117,6 +118,9 @@ def choose(table: LabelTable, offer: Offer, pending: Requests, loss: Loss) -> Ba
     if not informed:  # labels of one class tell no item from another, so only their number counts
         pending = pending.plus(Requests(table.item, table.worker, np.ones(len(table))))
     model, notes = fitted.model, list(auto.trust_warnings(fitted))
+    if fitted.corrections or not model.correction.taught.all():
+        # Earlier rounds may have bought them. Unless they teach here, more of the same follow.
+        model = fit_model(fitted.answers._replace(chosen_blind=True)).model
     options = {} if informed and offer.most_labels() >= EXPLORING_LABELS else {"exploration": 0}
     # An item with no label would be missing from the result, so it comes first, and to no spammer.
     bare = np.bincount(table.item, minlength=table.n_items) + ordered == 0
