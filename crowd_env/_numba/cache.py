@@ -37,6 +37,7 @@ def _sources(package: str) -> bytes:
     return digest.digest()
 
 
+@functools.cache
 def _toolchain() -> str:
     """All else that the machine code depends on."""
     settings = sorted(each for each in os.environ.items() if each[0].startswith("NUMBA_"))

@@ -86,8 +86,10 @@ class Kernel:
 
     def _is_compiled(self, kinds: tuple[Any, ...]) -> bool:
         """Whether machine code can be had without compiling."""
+        if kinds in self._dispatcher.overloads:
+            return True
         path = self._cache.path(kinds)
-        return kinds in self._dispatcher.overloads or bool(path and os.access(path, os.R_OK))
+        return bool(path and os.access(path, os.R_OK))
 
     def bind(self, *state: Any, small: bool = False) -> "BoundKernel":
         """The kernel with its first arguments fixed. They are NamedTuples, passed by reference.

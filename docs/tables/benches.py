@@ -66,7 +66,7 @@ def papers() -> str:
 
 
 def batches() -> str:
-    policies = "--policy regular --policy random --policy least-sure --policy least-sure,anchors=0"
+    policies = "--policy regular --policy least-sure"
     line = f"--env SpammerHammer-v0 {policies} --aggregator low-rank --aggregator one-coin"
     return _bench(f"{line} {_budgets(500, 1000)} --episodes 500")
 
@@ -74,4 +74,4 @@ def batches() -> str:
 def market() -> str:
     names = ["uniform", "cascade", "iethresh", "voi", "agent"]
     line = "--env CrowdMarket-v0 --set crowd=random " + " ".join(f"--policy {n}" for n in names)
-    return _bench(f"{line} {_budgets(50, 100, 200, 300, 400)} --episodes 400", "market")
+    return _bench(f"{line} {_budgets(50, 100, 200, 400)} --episodes 200", "market")

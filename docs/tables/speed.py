@@ -13,8 +13,8 @@ from docs.tables.common import SEED, command, table
 
 COMMANDS = [
     "bench",
-    "solve --n-items 10 --budget 30",
-    "suite --suite 2 --quick --jobs 1 -o RUN",
+    "bench --env CrowdMarket-v0 --policy cascade --policy voi",
+    "suite --quick --jobs 1 -o RUN",
     "oneshot --tasks 1000000 --degree 10 --aggregator low-rank",
     "aggregate million.csv -o labels.csv",
     "next million.csv --count 50000 -o batch.csv",
