@@ -121,11 +121,23 @@ def replicate(state: Any, copies: dict[int, Any]) -> Any:
     return copies.get(id(state), state)
 
 
+class Record(np.void):  # type: ignore[misc]
+    """As `np.record`, which takes many times as long to find a field."""
+
+    __setattr__ = np.void.__setitem__
+
+    def __getattribute__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except ValueError:
+            return super().__getattribute__(name)
+
+
 def record(**fields: str) -> np.dtype:
     """A structured dtype whose fields are attributes, in Python as they are in compiled code."""
-    if taken := [name for name in fields if hasattr(np.record, name)]:
+    if taken := [name for name in fields if hasattr(np.void, name)]:
         raise ValueError(f"A NumPy scalar already has the attribute {taken[0]!r}.")
-    return np.dtype((np.record, list(fields.items())))
+    return np.dtype((Record, list(fields.items())))
 
 
 @inline

@@ -176,7 +176,7 @@ class VectorAnswerHistory(VectorWrapper):
             if over.any():
                 log.add(info["final_info"], over)
                 last, shown = info["final_obs"].copy(), log.shown(info["final_info"])
-                for index in np.flatnonzero(over):
+                for index in np.flatnonzero(over).tolist():
                     last[index] = {"belief": last[index], **_row(shown, index)}
                 info = info | {"final_obs": last}
                 log.clear(over)

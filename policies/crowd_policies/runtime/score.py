@@ -84,7 +84,7 @@ def samples_of(task: Task, keys: np.ndarray, verdicts: Any, truth: Any) -> tuple
 
 def _concluded(
     task: Task, keys: np.ndarray, name: str, played: Episodes, kept: int
-) -> tuple[Sample, Sample, Any]:
+) -> tuple[Any, ...]:
     """The accuracy and the loss under an aggregator, and its labels of the first `kept` items."""
     problem, verdicts = task.problem, played.verdicts
     if name != BELIEF:
