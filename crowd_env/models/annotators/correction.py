@@ -91,7 +91,7 @@ class Correction(NamedTuple):
     """Per item, or -1."""
     items: np.ndarray
     """The trusted items that teach. `count` has their number."""
-    count: np.ndarray
+    count: np.ndarray  # type: ignore[assignment]
     taught: np.ndarray
     """Per class: whether the trusted items teach about it."""
     experts: Experts

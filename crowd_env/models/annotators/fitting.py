@@ -166,7 +166,7 @@ def _second_stage(state: State, answers: Answers) -> tuple[AnnotatorModel, bool]
 
     each_step = np.count_nonzero(known[answers.item] >= 0) + len(items) + len(state.group) * size
     work = (CORRECTION_STEPS * each_step + len(answers.item) + answers.n_items) * size
-    correct = _correct.bind(model, small=work <= SMALL_WORK).call
+    correct = _correct.bind(model, small=bool(work <= SMALL_WORK)).call
     loss = correct(CORRECTION_STEPS)
     is_listed = selection.are_corrections(state.hedged, items, known[items], loss)
     corrections = is_listed and not answers.chosen_blind
