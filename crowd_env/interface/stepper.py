@@ -84,13 +84,13 @@ def step(stepper: Stepper) -> int:
 def step_all_open(stepper: Stepper) -> int:
     """`step` where no action closes, so that every request costs a tick and is answered at once.
 
-    It passes the queue by. Each stage has a loop of its own, and asks early for its memory.
+    It passes the queue by. The crowd and the belief have a loop each, and ask early for memory.
     """
     if not stepper.takes_actions():
         return -1
     engine: Any = stepper.engine
     answers, numbers = stepper.answers, stepper.numbers
-    actions, over = stepper.actions, stepper.over
+    actions, over, due = stepper.actions, stepper.over, False
     for n in range(len(actions)):
         later = ahead_of(n, len(actions))
         engine.crowd.prefetch(later, engine.availability.split(actions[later])[0])
@@ -104,8 +104,6 @@ def step_all_open(stepper: Stepper) -> int:
         if not over[n]:
             item, label = natural(answers[0, n]), natural(answers[2, n])
             numbers[REWARD, n] = engine.hand_over(n, item, answers[1, n], label)
-    due = False
-    for n in range(len(actions)):
         episode = engine.episodes[n]
         episode.remaining -= 1
         engine.obs[n, natural(engine.obs.shape[1] - 1)] = episode.remaining
