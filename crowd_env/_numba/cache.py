@@ -28,12 +28,10 @@ _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 @functools.cache
 def _sources(package: str) -> bytes:
-    """A hash of a package's compiled code, with the constants that it reads."""
+    """A hash of all of a package's source, since a kernel may read a constant from any file."""
     digest = hashlib.sha256()
     for path in sorted(Path(sys.modules[package].__path__[0]).rglob("*.py")):
-        source = path.read_bytes()
-        if b"crowd_env.jit" in source or path.parent.name in ("core", "_numba"):
-            digest.update(source)
+        digest.update(path.read_bytes())
     return digest.digest()
 
 

@@ -6,6 +6,7 @@ import math
 import os
 import pickle
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -144,14 +145,25 @@ def test_a_users_class_is_never_cached():
     assert walk._cache.path(()) is None
 
 
-def test_an_edit_to_an_agents_source_changes_its_kernels_alone(monkeypatch):
-    summary = pytest.importorskip("crowd_agents.features.summary")
-    kernels_of = summary.describe, randomness._episode_keys
-    before, sources = [each._cache.path(()) for each in kernels_of], cache._sources
-    monkeypatch.setattr(
-        cache, "_sources", lambda own: sources(own) + b"!" * (own == "crowd_agents")
-    )
-    assert [each._cache.path(()) == old for each, old in zip(kernels_of, before)] == [False, True]
+KEYS = """
+from crowd_env.core.randomness import _episode_keys
+from crowd_policies.gittins.index import gittins_index
+print(_episode_keys._cache.path(()).name, gittins_index._cache.path(()).name)
+"""
+
+
+def test_an_edit_to_any_file_changes_the_keys_of_the_packages_that_may_read_it(tmp_path):
+    for package in (ROOT / "crowd_env", ROOT / "policies/crowd_policies"):
+        shutil.copytree(package, tmp_path / package.name)
+
+    def keys_after_editing(file):
+        with (tmp_path / file).open("a") as source:
+            source.write("HARD_NOISE = 0.5\n")
+        return subprocess.check_output([sys.executable, "-c", KEYS], cwd=tmp_path).split()
+
+    files = "notes.py", "crowd_policies/needs.py", "crowd_env/models/annotators/state.py"
+    keys = np.array([keys_after_editing(file) for file in files])
+    assert (keys[1:] != keys[:-1]).tolist() == [[False, True], [True, True]]
 
 
 def test_a_bound_kernel_of_ours_can_be_pickled():
