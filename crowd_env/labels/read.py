@@ -92,7 +92,8 @@ class Reading(Choices):
         names = [field.name for field in fields(Choices) if not field.kw_only]
         if strange := [name for name in columns if name not in names]:
             raise unknown("argument", strange[0], names)
-        return cls(**columns, **dict(zip(cls.__annotations__, known)))
+        own = "gold", "roster", "predictions", "exclude_workers"
+        return cls(**columns, **dict(zip(own, known, strict=True)))
 
     def read(
         self, labels: Sources | None, truth: Source | None = None, items: pd.DataFrame | None = None
@@ -106,16 +107,11 @@ class Reading(Choices):
         renamed = dict[str, str]()
         if not self.old_rules:
             exports, renamed = with_one_name_each(exports, listed, excluded)
-        excluded, classes, stray = (
-            [renamed.get(name, name) for name in excluded],
-            self.classes,
-            None,
-        )
+        excluded = [renamed.get(name, name) for name in excluded]
+        classes, stray = self.classes, None
         if isinstance(labels, LabelTable):
-            if truth is None and labels.truth is not None:
-                truth = pd.DataFrame(
-                    {"item": labels.item_ids, "truth": _names(labels, labels.truth)}
-                )
+            if truth is None and (own := labels.truth) is not None:
+                truth = pd.DataFrame({"item": labels.item_ids, "truth": _names(labels, own)})
             if classes is None:  # its own are settled
                 classes, stray = [n for n in _text(labels.classes) if n.strip()], labels.stray
         campaign = combine(exports, excluded, pools, classes, self.old_rules)

@@ -37,14 +37,14 @@ def reading_lines(campaign: Campaign) -> list[str]:
     ]
     if not lines:
         return []
-    labelled = np.bincount(table.item, minlength=table.n_items) > 0
+    labelled = table.answer_counts() > 0
     lines.append(
         f"{campaign.account()}: {counted(int(labelled.sum()), 'item')}, "
         f"{counted(_active_workers(table), 'worker')}, "
         f"{counted(table.n_classes, 'class')} ({listing(table.classes)})."
     )
     if not labelled.all():
-        lines.append(f"No usable label for {counted(int((~labelled).sum()), 'more item')}.")
+        lines.append(f"Items with no label yet: {(~labelled).sum():,}.")
     if joined := [f"{listing(texts, 4)} as {name!r}" for name, texts in campaign.joined.items()]:
         lines.append(f"Spellings joined: {_some(joined)}.")
     if renamed := [f"{alias!r} as {name!r}" for alias, name in campaign.renamed.items()]:

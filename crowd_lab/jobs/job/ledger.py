@@ -4,7 +4,7 @@ import contextlib
 import io
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +54,8 @@ class Ledger:
     """Rows by SQL, settings by `ledger[name]`, and named sets of arrays."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self.execute, self._connection, self._path = connection.execute, connection, path
-
-    def execute_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
-        self._connection.executemany(statement, rows)
+        self.execute, self.execute_many = connection.execute, connection.executemany
+        self._connection, self._path = connection, path
 
     def value(self, query: str, *parameters: Any) -> Any:
         """The first cell of the result, or None."""

@@ -192,10 +192,9 @@ def forecast(
     keys, rng = evaluation_keys(seed, RESAMPLES), np.random.default_rng(seed)
     pilot = replace(pilot, inputs=None)
     if pilot.n_items > PILOT_ITEMS:  # those with a truth first, then those with most answers
-        votes, known = np.bincount(pilot.item) > 1, np.zeros(pilot.n_items)
-        for given in (pilot.gold, pilot.truth):
-            known = known if given is None else 2 * (given >= 0) + known / 2
-        pilot = pilot.with_items(np.lexsort((rng.random(len(votes)), ~votes, -known))[:PILOT_ITEMS])
+        votes = pilot.answer_counts() > 1
+        known = [given < 0 for given in (pilot.gold, pilot.truth) if given is not None]
+        pilot = pilot.with_items(np.lexsort((rng.random(len(votes)), ~votes, *known))[:PILOT_ITEMS])
     crowds, real = [_refitted(pilot, rng) for _ in keys], _replayable(pilot)
     size = min(n_items, _affordable_items(crowds[0], budgets))
     anchor, variance = np.zeros((2, len(budgets), 2))

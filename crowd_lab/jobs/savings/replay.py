@@ -155,15 +155,9 @@ def _purchases(
     per_unit = ticks_per_unit(prices[table.worker].sum())
     ticks, limits = to_ticks(prices, per_unit), to_ticks(budgets, per_unit)
     task = Task(env_id, {"dataset": table, "budget": len(table)})
-    for episode, order in enumerate(_orders(task, policy, keys)):
+    play = runner(task, policy_spec(policy).build(task.problem))
+    for episode, key in enumerate(keys[:, None]):
+        play(key, played := task.blank(1, with_history=True))
+        (order,) = played.answers()
         for step, size in enumerate(np.searchsorted(ticks[order[1]].cumsum(), limits, "right")):
             yield step, episode, order[:, : max(size, 1)]
-
-
-def _orders(task: Task, policy: str, keys: np.ndarray) -> Iterator[np.ndarray]:
-    """For each episode, the items, workers and labels in the order that `policy` buys them."""
-    play = runner(task, policy_spec(policy).build(task.problem))
-    for key in keys:
-        played = task.blank(1, with_history=True)
-        play(np.array([key]), played)
-        yield played.answers()[0]
