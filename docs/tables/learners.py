@@ -8,6 +8,7 @@ of its name among the suite's shipped results.
 import itertools
 import json
 import sys
+import tempfile
 import time
 from dataclasses import replace
 from functools import partial
@@ -64,6 +65,7 @@ def stock_trained(folder: Path, settings: Any) -> Path:
         if settings.track:
             found = Validation(settings).of(partial(Model, model))
             curve.append({"steps": model.num_timesteps, "validation": found})
+    folder.mkdir(parents=True, exist_ok=True)
     model.save(folder / "model.zip")
     record = {"steps": model.num_timesteps, "seconds": time.process_time() - began, "curve": curve}
     (folder / "record.json").write_text(json.dumps(record))
@@ -96,7 +98,8 @@ def row_of(name: str) -> dict[str, Any]:
         record = json.loads((folder / "record.json").read_bytes())
         policy = f"docs.tables.learners:stock,run={name} --steps {record['steps']}"
         own["curve"] = record["curve"]
-    (row,) = command(f"suite --group track --jobs 1 --policy {policy}")["learners"]
+    with tempfile.TemporaryDirectory() as out:
+        (row,) = command(f"suite --group track --jobs 1 -o '{out}' --policy {policy}")["learners"]
     return row | own
 
 
