@@ -48,7 +48,11 @@ def loss_of(network, inputs, actions, old_log_probs, advantages, returns):
 def main(steps, seed, n_items):
     torch.manual_seed(seed)
     envs = gym.make_vec(
-        "crowd_env:CrowdMarket-v0", NUM_ENVS, autoreset_mode="SameStep", n_items=n_items
+        "crowd_env:CrowdMarket-v0",
+        NUM_ENVS,
+        autoreset_mode="SameStep",
+        n_items=n_items,
+        reward="expected",  # what an answer promises, without its luck
     )
     network = SharedNetwork(envs)
     optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE)

@@ -53,8 +53,8 @@ def _against(rival: str, env_id: str, by: str, cases: Cases, error: str = _PAIRE
 
 def workers() -> str:
     cases: Cases = {
-        "T = 200": (2500, {"budget": 200}),
-        "T = 500": (1200, {"budget": 500}),
+        "T = 200": (2000, {"budget": 200}),
+        "T = 500": (600, {"budget": 500}),
         "K = 250, M = 40, T = 1,250": (60, {"n_items": 250, "n_workers": 40, "budget": 1250}),
         "`worker_prior=[2,1]`, T = 300": (500, {"worker_prior": [2, 1], "budget": 300}),
         "`true_worker_prior=[4,2]`, T = 300": (500, {"true_worker_prior": [4, 2], "budget": 300}),
@@ -65,14 +65,20 @@ def workers() -> str:
 
 def market() -> str:
     cases: Cases = {
-        crowd: (400, {"crowd": crowd})
-        for crowd in ("people", "judges", "mixed", "random", "biased")
+        crowd: (episodes, {"crowd": crowd})
+        for crowd, episodes in [
+            ("people", 400),
+            ("judges", 100),
+            ("mixed", 300),
+            ("random", 800),
+            ("biased", 200),
+        ]
     }
     for name, episodes, changes in [
-        ("1,000 items", 40, {"n_items": 1000}),
-        ("rounds of 50", 400, {"round_size": 50}),
-        ("a delay of 20", 400, {"delay": 20}),
-        ("a presence of 0.5", 400, {"presence": 0.5}),
+        ("1,000 items", 30, {"n_items": 1000}),
+        ("rounds of 50", 300, {"round_size": 50}),
+        ("a delay of 20", 300, {"delay": 20}),
+        ("a presence of 0.5", 200, {"presence": 0.5}),
     ]:
         cases[f"random, {name}"] = episodes, {"crowd": "random"} | changes
     return _against("voi", MARKET, "auto", cases)
