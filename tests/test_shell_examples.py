@@ -48,7 +48,7 @@ def small(words):
         else:
             words += [flag, value]
     if words[0] == "suite":
-        words = [word for word in words if word not in ("--group", "market")]
+        words = ["solved" if word == "presets" else word for word in words]
         words += ["--quick", "--jobs", 1, "--cell", "coins-200"]
     if "--imitate" in words:
         words += ["--hyper", "imitation_states=60"]

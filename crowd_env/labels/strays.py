@@ -30,7 +30,7 @@ DOUBTFUL = re.compile(
 AS_GOOD = 0.25  # of the other classes' agreement, which even a rare real class reaches
 CLEAR = 0.75  # of an item's answers, which a real class passes somewhere
 BUSY = 5  # answers, which show whether a worker gives only one class
-REMEDY = "Name the real classes with --class, once for each: other answers are then left out."
+REMEDY = "Name each real class with --class, and other answers are then left out."
 
 
 def _placeholders(table: LabelTable) -> tuple[np.ndarray, np.ndarray]:

@@ -14,14 +14,16 @@ DEGREE_SHARES = (0.2, 0.5, 0.75, 1, 1.3, 1.6, 2)
 
 
 def _errors(results: dict[Any, dict[str, Any]], **words: str) -> Panel:
-    """A log scale has no place for an error of 0."""
+    """A log scale has no place for an error of 0, and needs a point."""
     curves: dict[str, list] = {}
+    is_log = any(row["error"] for result in results.values() for row in result["rows"])
+    zero = None if is_log else 0.0
     for x, result in results.items():
         for row in result["rows"]:
-            point = x, row["error"] or None, row["error_se"]
+            point = x, row["error"] or zero, row["error_se"]
             curves.setdefault(row["aggregator"], []).append(point)
-    bound = [(x, result["oracle_bound"] or None) for x, result in results.items()]
-    scales = {"xticks": list(results), "yscale": "log", "ylabel": "error"}
+    bound = [(x, result["oracle_bound"] or zero) for x, result in results.items()]
+    scales = {"xticks": list(results), "yscale": "log" if is_log else "linear", "ylabel": "error"}
     return Panel(curves, {"oracle bound": bound}, words | scales)
 
 

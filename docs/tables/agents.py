@@ -101,15 +101,23 @@ def real() -> str:
 
 
 def coins() -> str:
+    cases = [
+        ("KCoin-v0", 50, 200, 2000),
+        ("KCoin-v0", 50, 500, 2000),
+        ("KCoin-v0", 500, 5000, 50),
+        ("MultiClass-v0", 50, 500, 500),
+        ("ContextualCoin-v0", 50, 200, 200),
+    ]
     rows = []
-    for n_items, budget, episodes in [(50, 200, 2000), (50, 500, 2000), (500, 5000, 50)]:
+    for env_id, n_items, budget, episodes in cases:
         sizes: dict[str, Any] = {"n_items": n_items, "budget": budget}
-        okg, *others = (
-            Sample(run(policy, "KCoin-v0", episodes, "belief", **sizes).expected_accuracy)
+        found = {
+            policy: Sample(run(policy, env_id, episodes, "belief", **sizes).expected_accuracy)
             for policy in ("okg", "gittins", "agent")
-        )
-        rows.append(
-            [f"{n_items}, {budget:,}", f"{episodes:,}", *(lead(own - okg, 4) for own in others)]
-        )
+            if policy != "gittins" or env_id == "KCoin-v0"
+        }
+        leads = {policy: lead(own - found["okg"], 4) for policy, own in found.items()}
+        sized = f"{n_items}, {budget:,}", f"{episodes:,}"
+        rows.append([f"`{env_id}`", *sized, leads.get("gittins", ""), leads["agent"]])
     caption = f"The lead on `okg` in expected accuracy. {_PAIRED}"
-    return table(["K, T", "Episodes", "`gittins`", "`agent`"], rows, caption)
+    return table(["Environment", "K, T", "Episodes", "`gittins`", "`agent`"], rows, caption)

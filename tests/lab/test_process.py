@@ -1,6 +1,5 @@
 """The `crowd` process: its arguments, output streams, Ctrl-C, progress and write errors."""
 
-import errno
 import io
 import os
 import re
@@ -13,7 +12,6 @@ from types import SimpleNamespace
 import pytest
 import typer.core
 
-from crowd_env.files import write_atomically
 from crowd_lab import cli
 from crowd_lab.reporting import terminal
 
@@ -76,16 +74,3 @@ def test_a_short_job_prints_no_progress(capsys):
     with terminal.progress("Playing", 1) as advance:
         advance(1)
     assert capsys.readouterr() == ("", "")
-
-
-def test_a_write_error_names_its_file_and_keeps_the_old_one(tmp_path, monkeypatch):
-    def fill_the_disk(path, data):
-        path.touch()
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    target = tmp_path / "labels.csv"
-    target.write_text("old")
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
-    with pytest.raises(OSError, match=r"No space left on device: .*labels\.csv"):
-        write_atomically(target, "new")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -63,4 +63,6 @@ def test_a_command_takes_the_same_flags(name, then):
 def test_a_command_prints_the_same_keys(name, then):
     if name.startswith("train"):
         pytest.importorskip("stable_baselines3")
+    if name == "compare suite-2":  # an older `auto` scored that run, so no shipped row stands by it
+        then = then | {"shipped": {}}
     assert_kept(surface.json_keys(name), then)

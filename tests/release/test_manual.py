@@ -22,6 +22,7 @@ CHANGED = [
 REMOVED = {("voi", "robustness")}  # the changelog has their upgrade steps
 
 
+@pytest.mark.filterwarnings("ignore:The answers 'NA' look like placeholders")
 @pytest.mark.parametrize("name", CHANGED)
 def test_the_examples_of_a_page_run(name, tmp_path, monkeypatch, request):
     code = "\n".join(PAGES[name])
