@@ -60,7 +60,9 @@ class Offers:
         actions = item[:, None] * problem.n_workers + order
         if problem.priced:
             actions = np.column_stack([actions, np.full(len(rows), problem.n_actions - 1)])
-            is_open = np.column_stack([is_open, rows >= 0 if masks is None else masks[:, -1]])
+            # A model that was trained under a charge would leave money that has no other worth.
+            may_stop = (problem.cost_weight > 0) & (masks is None or masks[:, -1])
+            is_open = np.column_stack([is_open, may_stop | ~is_open.any(axis=1)])
         return Offer(shown.astype(np.float32), is_open.astype(bool), actions)
 
 
@@ -68,8 +70,8 @@ class ChooseWorker(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """Offer the open item of highest expected loss. The action is who labels it.
 
     Workers are in order of estimated accuracy within their kind or group, and in a market the last
-    action stops. The observation is scaled, and of one size for any number of items. Given a vector
-    environment, this returns a vector wrapper.
+    action stops, which the mask offers where `cost_weight` is above 0. The observation is scaled,
+    and of one size for any number of items. Given a vector environment, this is a vector wrapper.
     """
 
     def __new__(cls, env: Any = None) -> Any:

@@ -37,7 +37,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     "graph": {"algo": "es", "imitate": "voi", "mix": MIX},
 }
 STOCK: dict[str, Any] = {"n_steps": 32, "batch_size": 512, "n_epochs": 4, "gamma": 0.5}
-STOCK_ENVS, COST_WEIGHT = 64, 0.06
+STOCK_ENVS, STOCK_REWARD = 64, {"cost_weight": 0.06, "reward": "expected"}
 
 
 def trained(folder: Path, settings: Any) -> Path:
@@ -53,7 +53,7 @@ def stock_trained(folder: Path, settings: Any) -> Path:
     """Stock MaskablePPO on `ChooseWorker`. On the track it is validated as the others are."""
     if (folder / "record.json").exists():
         return folder
-    arguments, began = settings.env_kwargs | {"cost_weight": COST_WEIGHT}, time.process_time()
+    arguments, began = settings.env_kwargs | STOCK_REWARD, time.process_time()
     envs = crowd_agents.make_vec_env(
         MARKET, STOCK_ENVS, settings.seed, wrapper=ChooseWorker, **arguments
     )

@@ -44,6 +44,12 @@ def test_the_last_action_stops():
         env.step(-1)
 
 
+@pytest.mark.parametrize(("cost_weight", "offered"), [(0, False), (0.06, True)])
+def test_a_stop_is_offered_only_where_money_has_a_worth(cost_weight, offered):
+    env = ChooseWorker(gym.make(MARKET, n_items=4, cost_weight=cost_weight))
+    assert env.reset(seed=0)[1]["action_mask"][-1] == offered
+
+
 def test_a_round_is_spread_over_the_items():
     env = ChooseWorker(gym.make(MARKET, n_items=4, round_size=4))
     env.reset(seed=0)
