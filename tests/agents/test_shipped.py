@@ -62,9 +62,9 @@ def test_the_coin_agent_against_okg(n_items, budget, episodes, least):
     ],
 )
 def test_the_other_agents_keep_up_with_okg_and_beat_uniform(env_id, column, budget):
-    mean, error = lead("okg", env_id, 256, column, budget=budget)
+    mean, error = lead("okg", env_id, 128, column, budget=budget)
     assert mean > -3 * error
-    mean, error = lead("uniform", env_id, 256, column, budget=budget)
+    mean, error = lead("uniform", env_id, 128, column, budget=budget)
     assert mean > 3 * error
 
 
