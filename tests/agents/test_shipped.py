@@ -3,16 +3,20 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 pytest.importorskip("stable_baselines3")
+
+import torch
 
 import crowd_agents
 import crowd_lab
 import crowd_policies
 from crowd_agents.play import SHIPPED
 from crowd_policies.runtime.rollout import policy_seeds
+from docs.tables.market_agent import mean_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -124,3 +128,13 @@ def test_the_coin_agent_orders_beliefs_much_as_gittins_does(tmp_path, capsys):
     _, agent, _ = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
     assert agent > 0.97
     assert (tmp_path / "a.png").stat().st_size
+
+
+def test_the_mean_of_graph_networks_has_the_mean_of_their_logits():
+    env = gym.make("CrowdMarket-v0", n_items=2)
+    networks = [crowd_agents.GraphNetwork(env) for _ in range(3)]
+    for network in networks:
+        torch.nn.init.normal_(network.output.weight)
+    inputs = torch.randn(20, networks[0].hidden.in_features)
+    wanted = torch.stack([network.score(inputs) for network in networks]).mean(0)
+    torch.testing.assert_close(mean_of(networks).score(inputs), wanted, atol=1e-4, rtol=0)

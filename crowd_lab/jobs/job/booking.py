@@ -10,12 +10,8 @@ from crowd_env.labels.nested import SEVERAL
 from crowd_lab.jobs.job.ledger import AMONG, Ledger
 from crowd_lab.jobs.job.status import fees
 
-PAID = (
-    "",
-    OTHER_ANSWER,
-    "empty",
-    SEVERAL,
-)  # the other reasons are for work that was skipped or rejected
+PAID = "", OTHER_ANSWER, "empty", SEVERAL
+"""The other reasons are for work that was skipped or rejected."""
 
 
 class Answer(NamedTuple):
@@ -60,9 +56,8 @@ def book(ledger: Ledger, answers: Sequence[Answer]) -> int:
         if key in own:
             number, paid, old = own[key]
             answer = answer._replace(key=answer.key or key)
-            if answer == old or (
-                answer.reason == OTHER_ANSWER and not old.reason
-            ):  # a failed retry
+            is_failed_retry = answer.reason == OTHER_ANSWER and not old.reason
+            if answer == old or is_failed_retry:
                 continue
             price = paid if old.reason in PAID else price
             del own[key]
