@@ -90,8 +90,9 @@ def _real(names: list[str]) -> str:
         labels = dataset(name)
         arguments = {"dataset": labels, "budget": 2 * labels.n_items}
         if name in ("dbpedia", "llmjudge", "summeval"):
-            arguments |= {"prices": {"model": 0.05, "expert": 10}, "budget": labels.n_items}
-        cases[name] = min(max(6000 // labels.n_items, 2), 20), arguments
+            scored = int((labels.truth >= 0).sum())  # an expert leaves out the others
+            arguments |= {"prices": {"model": 0.05, "expert": 10}, "budget": scored}
+        cases[name] = min(max(20_000 // arguments["budget"], 4), 20), arguments
     error = _PAIRED.replace("episodes,", "episodes and items,")
     return _against("voi", MARKET, "auto", cases, error)
 

@@ -17,9 +17,8 @@ def scores() -> str:
             f"{own[name]['score']:z.2f} ± {own[name]['score_se']:.2f}" if name in own else ""
             for name in policies
         )
-        room = (1 - max(row["score"] for row in own.values())) * abs(
-            cell["ceiling"] - cell["floor"]
-        )
+        best = max(row["score"] for row in own.values())
+        room = max(1 - best, 0) * abs(cell["ceiling"] - cell["floor"])
         ends = (f"{figure:z.3f}" for figure in (cell["floor"], cell["ceiling"], room))
         rows.append([cell["cell"], *entries, *ends])
     roomy = sum(float(row[-1]) >= 0.01 for row in rows)
