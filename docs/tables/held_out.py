@@ -1,11 +1,11 @@
-"""Suite 3's test group in accuracy, beside what requesters do today, and the suite's pictures."""
+"""Suite 3's test group in accuracy, beside what requesters do today, with its picture."""
 
 import numpy as np
 
 from crowd_env.core.roster import EXPERT
 from crowd_lab.benchmark.evaluation.policy_specs import policy_spec
 from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
-from crowd_lab.benchmark.suite import learners, plots, tables
+from crowd_lab.benchmark.suite import tables
 from crowd_lab.benchmark.suite.cells import TEST, Cell, find_suite
 from crowd_lab.benchmark.suite.pieces import task_of
 from crowd_lab.reporting.figures import new_figure, save_figure
@@ -67,8 +67,6 @@ def accuracy() -> str:
     cells = find_suite(3).chosen(quick=False, groups=[TEST])
     found = {cell.name: _played(cell) for cell in cells}
     _draw(found)
-    if curves := plots.learning(learners.shipped()):
-        save_figure(curves, DOCS / "images" / "learning.png")
     rows = [
         [name, *(figure(own[name]) for own in found.values())]
         for name in (VOTE, CASCADE, *UNDER_AUTO)

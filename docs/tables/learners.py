@@ -1,8 +1,8 @@
 """Train and score the learners of the track: python -m docs.tables.learners [NAME]...
 
-A NAME is a recipe, its millions of steps and a seed, such as `shared-2-0`. With none, all are made.
+A NAME is a recipe, its millions of steps and a seed, such as `shared-2-0`. With none, the shipped ones.
 Runs are kept in runs/agents, and only missing ones are trained. Each one's row then replaces that
-of its name among the suite's shipped results.
+of its name among the suite's shipped results, and their curves are drawn again.
 """
 
 import itertools
@@ -21,7 +21,9 @@ import crowd_agents
 from crowd_agents.training.validation import Validation
 from crowd_env import ChooseWorker
 from crowd_lab.benchmark.evaluation.models import Model
+from crowd_lab.benchmark.suite import learners, plots
 from crowd_lab.benchmark.suite.cells import FOLDER
+from crowd_lab.reporting.figures import save_figure
 from crowd_policies.runtime import track
 from docs.tables.common import DOCS, MARKET, command
 
@@ -108,11 +110,13 @@ def main(names: list[str]) -> None:
     known = [f"{recipe}-{millions}-{seed}" for millions, recipe, seed in every]
     if unknown := set(names) - set(known):
         sys.exit(f"There is no run {unknown.pop()}. The runs are: {', '.join(known)}.")
-    for name in names or known:
+    for name in names or [row["run"] for row in learners.shipped()]:
         row, path = row_of(name), FOLDER / "results" / "learners.json"
         rows = {own["run"]: own for own in json.loads(path.read_bytes())} | {name: row}
         lines = ",\n".join(json.dumps(rows[own]) for own in known if own in rows)
         path.write_text(f"[\n{lines}\n]\n")
+    if curves := plots.learning(learners.shipped()):
+        save_figure(curves, DOCS / "images" / "learning.png")
 
 
 if __name__ == "__main__":
