@@ -1,8 +1,8 @@
 """Train and score the learners of the track: python -m docs.tables.learners [NAME]...
 
-A NAME is a recipe, its millions of steps and a seed, such as `shared-2-0`. With none, the shipped ones.
-Runs are kept in runs/agents, and only missing ones are trained. Each one's row then replaces that
-of its name among the suite's shipped results, and their curves are drawn again.
+A NAME is a recipe, its millions of steps and a seed, such as `shared-2-0`. With none, those
+that ship are made. Runs are kept in runs/agents, and only missing ones are trained. Each one's row
+then replaces that of its name among the suite's shipped results, and the curves are drawn again.
 """
 
 import itertools
