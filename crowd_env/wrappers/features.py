@@ -77,10 +77,9 @@ class FeatureReader:
         # Sums over these sets of workers. The groups come first, and then one with no member.
         sets = [*groups, np.zeros_like(self.model), self.model, self.expert, self.person]
         self.sets = np.array(sets, np.float32).T
-        self.ever_open = np.full(problem.n_items * problem.n_workers, problem.capacity is None)
+        self.ever_open = np.full((problem.n_items, problem.n_workers), problem.capacity is None)
         if problem.capacity:
-            self.ever_open[problem.capacity.actions] = True
-        self.ever_open = self.ever_open.reshape(problem.n_items, problem.n_workers)
+            self.ever_open.flat[problem.capacity.actions] = True
 
     def _belief(self, obs: np.ndarray) -> tuple[np.ndarray, ...]:
         """Items' probabilities and answers; workers' accuracies, answers and prices."""

@@ -74,12 +74,13 @@ def market() -> str:
             ("biased", 200),
         ]
     }
-    for name, episodes, changes in [
+    variants: list[tuple[str, int, dict[str, Any]]] = [
         ("1,000 items", 30, {"n_items": 1000}),
         ("rounds of 50", 300, {"round_size": 50}),
         ("a delay of 20", 300, {"delay": 20}),
         ("a presence of 0.5", 200, {"presence": 0.5}),
-    ]:
+    ]
+    for name, episodes, changes in variants:
         cases[f"random, {name}"] = episodes, {"crowd": "random"} | changes
     return _against("voi", MARKET, "auto", cases)
 

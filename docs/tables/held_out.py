@@ -29,6 +29,7 @@ def _voted(policy: str, task: Task, keys: np.ndarray) -> Sample:
     """The accuracy of a vote, in which an expert has the last word."""
     problem, verdicts = task.problem, []
     played = play(task, policy_spec(policy).build(problem), keys)
+    assert problem.roster
     weights = np.where(problem.roster.kind == EXPERT, problem.n_workers, 1)
     for item, worker, label in played.answers():
         votes = np.full((problem.n_items, problem.n_classes), 1e-3)

@@ -36,7 +36,7 @@ def _fit(network: GraphNetwork, states: States, smoothing: float, rng: np.random
 
 def imitate(network: GraphNetwork, settings: Any) -> int:
     """Fit the network to the choices of `settings.imitate`. Returns the steps played."""
-    rng, parts, steps = np.random.default_rng([settings.seed, 1]), [], 0
+    rng, parts, steps = np.random.default_rng([settings.seed, 1]), list[States](), 0
     for n in range(ROUNDS):
         turn = Turn(settings.imitate, expert_plays=n == 0)
         states, played = collect(network, settings, settings.imitation_states // ROUNDS, rng, turn)

@@ -1,7 +1,7 @@
 """What a training run drives, and moving its state in and out as plain tensors."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,8 +12,6 @@ from crowd_agents.training.dqn import Dqn
 from crowd_agents.training.evolution import Evolution
 from crowd_agents.training.ppo import Ppo
 
-LEARNERS = {"ppo": Ppo, "a2c": Ppo, "dqn": Dqn, "es": Evolution}
-
 
 class Learner(Protocol):
     network: Any
@@ -22,6 +20,9 @@ class Learner(Protocol):
 
     def update(self, rate: float, progress: float) -> int:
         """Play and learn once, with this share of the run done. Returns the steps played."""
+
+
+LEARNERS: dict[str, Callable[..., Learner]] = {"ppo": Ppo, "a2c": Ppo, "dqn": Dqn, "es": Evolution}
 
 
 @contextlib.contextmanager

@@ -26,7 +26,9 @@ def scores(result: Row) -> Figure | None:
             [max(row["score"], LEAST_SHOWN) for row in rows],
             [cells.index(row["cell"]) + shift for row in rows],
             xerr=[Z * row["score_se"] * (row["score"] > LEAST_SHOWN) for row in rows],
-            **style | {"linestyle": "", "elinewidth": 0.8},
+            linestyle="",
+            elinewidth=0.8,
+            **style,
         )
     best = [cell["best_built_in_score"] for cell in result["table"] if cell["cell"] in cells]
     axes.plot(np.array(best, float), range(len(cells)), "k|", markersize=16, label="our best")

@@ -3,7 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -71,7 +71,8 @@ def command(
             env, arguments | loaded, budgets, policy or [], aggregator or [], episodes, seed
         )
         with progress("Playing", plan.work) as advance:
-            result = {"arguments": arguments, "dataset": source} | run(plan, jobs, advance)
+            found = run(plan, jobs, advance)
+    result: dict[str, Any] = {"arguments": arguments, "dataset": source} | found
     table = show.table(result)
     if as_json:
         print_json(result)

@@ -1,5 +1,6 @@
 """`crowd oneshot`."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -88,7 +89,7 @@ def command(
                 "groups": 1 if groups is None else groups,
                 "aggregators": aggregator or AGGREGATORS,
             }
-            simulate = partial(oneshot.compare, tasks, **each)
+            simulate: Callable[..., Any] = partial(oneshot.compare, tasks, **each)
             result |= {"degree": degree, "groups": each["groups"]} | simulate(degree, q)
             if plot:
                 save_figure(plots.error_figure(simulate, tasks, degree, q), plot)
