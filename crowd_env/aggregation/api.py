@@ -141,8 +141,15 @@ def as_answers(table: LabelTable) -> Answers:
     )
     gold = np.full(n_items, -1, np.int32) if table.gold is None else table.gold
     columns, sizes = (table.item, table.worker, table.label), (n_items, table.n_workers, n_classes)
-    known = gold, table.roster, table.predictions, table.confidence, bool(table.chosen_blind)
-    return Answers._make((*columns, *sizes, *known))
+    return Answers(
+        *columns,
+        *sizes,
+        gold=gold,
+        roster=table.roster,
+        predictions=table.predictions,
+        confidence=table.confidence,
+        chosen_blind=bool(table.chosen_blind),
+    )
 
 
 def aggregate(

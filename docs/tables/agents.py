@@ -85,9 +85,9 @@ def market() -> str:
     return _against("voi", MARKET, "auto", cases)
 
 
-def _real(names: list[str]) -> str:
+def real() -> str:
     cases: Cases = {}
-    for name in names:
+    for name in ("rte", "web", "product", "music", "dbpedia", "llmjudge", "summeval"):
         labels = dataset(name)
         arguments = {"dataset": labels, "budget": 2 * labels.n_items}
         if name in ("dbpedia", "llmjudge", "summeval"):
@@ -96,10 +96,6 @@ def _real(names: list[str]) -> str:
         cases[name] = min(max(20_000 // arguments["budget"], 4), 20), arguments
     error = _PAIRED.replace("episodes,", "episodes and items,")
     return _against("voi", MARKET, "auto", cases, error)
-
-
-def real() -> str:
-    return _real(["rte", "web", "product", "music", "dbpedia", "llmjudge", "summeval"])
 
 
 def coins() -> str:

@@ -28,13 +28,10 @@ from crowd_policies.runtime.task import Task
 DOCS = Path(__file__).parents[1]
 SEED = 1  # on whose episodes nothing was trained, tuned or chosen
 MARKET, WORKERS = "CrowdMarket-v0", "WorkerReliability-v0"
-PEOPLE = ["rte", "bluebird", "dog", "web", "trec", "product", "fact_eval", "music"]
-WITH_MODELS = ["dbpedia", "llmjudge", "sketch"]
-SETS = [*PEOPLE, *WITH_MODELS, "cifar10h"]
 
 
 def source_of(name: str) -> str:
-    """`music` and `cifar10h` are not in the catalogue, but folders in `CROWD_DATA`."""
+    """A set that is not in the catalogue is a folder in `CROWD_DATA`."""
     return name if name in CATALOGUE else str(Path(os.environ["CROWD_DATA"], name))
 
 

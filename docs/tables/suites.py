@@ -3,22 +3,22 @@
 from crowd_lab.benchmark.suite import learners as track
 from crowd_lab.benchmark.suite import tables
 from crowd_lab.benchmark.suite.cells import find_suite
+from crowd_lab.benchmark.suite.scores import best_built_in
 from docs.tables.common import table
 
 SUITE = find_suite(3)
 
 
 def scores() -> str:
-    result, rows = SUITE.results, []
+    result, shipped, rows = SUITE.results, SUITE.shipped(), []
     policies = [name for name in SUITE.policies if name != "uniform"]
     for cell in result["table"]:
-        own = {row["policy"]: row for row in SUITE.shipped() if row["cell"] == cell["cell"]}
+        own = {row["policy"]: row for row in shipped if row["cell"] == cell["cell"]}
         entries = (
             f"{own[name]['score']:z.2f} ± {own[name]['score_se']:.2f}" if name in own else ""
             for name in policies
         )
-        best = max(row["score"] for row in own.values())
-        room = max(1 - best, 0) * abs(cell["ceiling"] - cell["floor"])
+        room = best_built_in(SUITE.cells[cell["cell"]], shipped)["headroom"]
         ends = (f"{figure:z.3f}" for figure in (cell["floor"], cell["ceiling"], room))
         rows.append([cell["cell"], *entries, *ends])
     roomy = sum(float(row[-1]) >= 0.01 for row in rows)

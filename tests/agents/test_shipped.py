@@ -66,9 +66,9 @@ def test_the_coin_agent_against_okg(n_items, budget, episodes, least):
     ],
 )
 def test_the_other_agents_keep_up_with_okg_and_beat_uniform(env_id, column, budget):
-    mean, error = lead("okg", env_id, 128, column, budget=budget)
+    mean, error = lead("okg", env_id, 256, column, budget=budget)
     assert mean > -3 * error
-    mean, error = lead("uniform", env_id, 128, column, budget=budget)
+    mean, error = lead("uniform", env_id, 256, column, budget=budget)
     assert mean > 3 * error
 
 
@@ -131,6 +131,7 @@ def test_the_coin_agent_orders_beliefs_much_as_gittins_does(tmp_path, capsys):
 
 
 def test_the_mean_of_graph_networks_has_the_mean_of_their_logits():
+    torch.manual_seed(0)
     env = gym.make("CrowdMarket-v0", n_items=2)
     networks = [crowd_agents.GraphNetwork(env) for _ in range(3)]
     for network in networks:

@@ -70,7 +70,7 @@ def test_each_kind_of_run_trains_resumes_and_plays(crowd, tmp_path, env_id, algo
     assert all(after[name] > before[name] > 0 for name in counters)
     played = crowd_lab.evaluate(tmp_path, env_id, 3, env_kwargs={"n_items": 4})
     # In the market, the models can run out of items while less than a person's price is left.
-    assert (played.spent.between(7, 8) if "spent" in played else played.labels == 16).all()
+    assert (played.spent.between(7, 8, "right") if "spent" in played else played.labels == 16).all()
 
 
 def test_a_run_folder(crowd, tmp_path):

@@ -49,6 +49,8 @@ def test_a_cell_with_a_loss_is_scored_by_it(crowd, tmp_path):
     )
     assert (result["suite_version"], row["loss"]) == (3, pytest.approx(own))
     assert 0 < row["ceiling"] < own < floor
+    keys = {"policy", "cell", "accuracy", "accuracy_se", "score", "score_se"}
+    assert result["shipped"][0].keys() >= keys
     assert row["score"] == pytest.approx((floor - own) / (floor - row["ceiling"]))
 
 

@@ -94,4 +94,4 @@ def test_mistakes_get_one_line(crowd, line, words):
 def test_the_speed_race_has_a_baseline():
     measured = next(groups.oneshot())
     assert (measured.baseline, measured.unit) == ("SciPy svds", "labels")
-    assert measured.rate > 0 and measured.baseline_rate > 0
+    assert measured.ratio == measured.rate / measured.baseline_rate > 0

@@ -67,7 +67,7 @@ def _outcome(run: Run, cell: Cell, policy: str) -> Outcome:
     return {"status": "done"} | {name: pooled(parts) for name, parts in samples.items()}
 
 
-def _best(cell: Cell, shipped: list[Row]) -> Row:
+def best_built_in(cell: Cell, shipped: list[Row]) -> Row:
     """The best built-in policy, and how far it is from the ceiling in the cell's measure."""
     rows = [row for row in shipped if row["cell"] == cell.name]
     best = max(rows, key=lambda row: row["score"], default=None)
@@ -151,7 +151,7 @@ def summarise(runs: list[Run]) -> Row:
         ceiling = Sample(top.by_episode[: len(floor.by_episode)], top.by_item)
         ends = {"floor": floor.mean, "ceiling": ceiling.mean}
         described = cell.description | {"episodes": len(floor.by_episode)}
-        summaries.append({"cell": cell.name, **described, **ends, **_best(cell, shipped)})
+        summaries.append({"cell": cell.name, **described, **ends, **best_built_in(cell, shipped)})
         for name, (run, policy) in policies.items():
             outcome = _outcome(run, cell, policy)
             if outcome["status"] == "done":
