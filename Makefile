@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
+
+# Python compiles only the modules that it imports, and keeps them. pip would compile them all.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: bench test lint docs notebooks tables
 
