@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crowd_env.core.answers import TIE
 from crowd_env.errors import InputError, unknown
 
 LOSSES = ("accuracy", "balanced", "absolute")
@@ -34,6 +35,21 @@ class Loss(NamedTuple):
         if self.is_accuracy:
             return 1 - probabilities
         return probabilities @ self.costs(probabilities.mean(axis=0))
+
+    def verdicts(self, probabilities: np.ndarray) -> np.ndarray:
+        """Items by classes: 1 for the label of least expected loss, and 1/n in a tie of n."""
+        risks = self.risks(probabilities)
+        tied = risks <= risks.min(axis=1, keepdims=True) + TIE
+        return tied / tied.sum(axis=1, keepdims=True)
+
+    def judge(self, verdicts: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """For the items that have a truth, a row of whether each is right and a row of losses."""
+        verdicts, truth = verdicts[truth >= 0], truth[truth >= 0]
+        right = verdicts[np.arange(len(truth)), truth]
+        if self.is_accuracy:
+            return np.array([right, 1 - right])
+        costs = self.costs(np.bincount(truth, minlength=verdicts.shape[1]) / len(truth))
+        return np.array([right, (costs[truth] * verdicts).sum(axis=1)])
 
 
 ACCURACY = Loss(np.zeros((0, 0)), False)

@@ -60,9 +60,7 @@ class Offers:
         actions = item[:, None] * problem.n_workers + order
         if problem.priced:
             actions = np.column_stack([actions, np.full(len(rows), problem.n_actions - 1)])
-            # A model that was trained under a charge would leave money that has no other worth.
-            may_stop = (problem.cost_weight > 0) & (masks is None or masks[:, -1])
-            is_open = np.column_stack([is_open, may_stop | ~is_open.any(axis=1)])
+            is_open = np.column_stack([is_open, found.may_stop | ~is_open.any(axis=1)])
         return Offer(shown.astype(np.float32), is_open.astype(bool), actions)
 
 

@@ -36,6 +36,8 @@ class Features(NamedTuple):
     is_open: np.ndarray
     """Item by worker."""
     item_is_open: np.ndarray
+    may_stop: np.ndarray
+    """Early, which pays only where money has a worth of its own."""
 
 
 def error_cost(problem: Problem) -> float:
@@ -131,8 +133,8 @@ class FeatureReader:
         if masks is None:
             is_open = np.broadcast_to(self.ever_open, (len(obs), n_items, n_workers)).copy()
         else:
-            is_open = np.asarray(masks, bool)[:, : n_items * n_workers]
-            is_open = is_open.reshape(-1, n_items, n_workers)
+            masks = np.asarray(masks, bool)
+            is_open = masks[:, : n_items * n_workers].reshape(-1, n_items, n_workers)
         ones = is_open.astype(np.float32)
         is_there = np.ones(n_items, np.float32) @ ones > 0
         asked = (self.ever_open - ones) @ (self.sets * is_there[..., None])
@@ -157,4 +159,6 @@ class FeatureReader:
         )[:, 0]
         workers = self._workers(skill, answers, price, money)
         by_group = 3 * by_group / (by_group + 2)
-        return Features(items, workers, overall, losses, pending, by_group, is_open, bargains > 0)
+        may_stop = np.full(len(obs), self.problem.cost_weight > 0) & (masks is None or masks[:, -1])
+        opened = is_open, bargains > 0, may_stop
+        return Features(items, workers, overall, losses, pending, by_group, *opened)

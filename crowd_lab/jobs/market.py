@@ -14,7 +14,7 @@ from crowd_policies.runtime.task import Task
 from crowd_policies.voi.policy import build
 
 
-def with_answers(table: LabelTable, answers: np.ndarray) -> LabelTable:
+def with_purchase(table: LabelTable, answers: np.ndarray) -> LabelTable:
     """`table` with other rows of items, workers and labels. Each keeps its pair's confidence."""
     item, worker, label = np.ascontiguousarray(answers)
     confidence = None

@@ -13,8 +13,8 @@ from crowd_env.core.roster import KINDS
 from crowd_env.labels.table import LabelTable
 from crowd_env.models.annotators import pairs
 from crowd_lab.jobs.aggregate import agreement
-from crowd_lab.jobs.aggregate.answers import score, what_quality_measures, with_inputs, worker_table
-from crowd_lab.jobs.aggregate.final import label_positions
+from crowd_lab.jobs.aggregate.answers import what_quality_measures, with_inputs, worker_table
+from crowd_lab.jobs.aggregate.final import label_positions, score
 from crowd_lab.jobs.audit import wording
 from crowd_lab.jobs.exports import Exports
 from crowd_lab.jobs.job.status import certificate_line, money_line, spending_rows
@@ -176,7 +176,7 @@ def write_quality_report(path: Path, source: Exports, result: Aggregation, aggre
             f"{counted(len(table), 'answer')} from {counted(len(workers), 'worker')} "
             f"on {counted(table.n_items, 'item')}"
         ),
-        scores=score(table, result),
+        scores=score(source.loss, table, result),
         alpha=agreement.krippendorff_alpha(table),
         concerns=_concerns(result, workers, groups),
         warnings=without_folders(campaign.warnings + result.warnings, campaign),

@@ -11,7 +11,7 @@ from crowd_lab.benchmark.suite.pieces import task_of
 from crowd_lab.reporting.figures import new_figure, save_figure
 from crowd_policies.runtime.play import play
 from crowd_policies.runtime.samples import Sample
-from crowd_policies.runtime.score import samples_of, score, verdicts_of
+from crowd_policies.runtime.score import samples_of, score
 from crowd_policies.runtime.task import Task
 from docs.tables.common import DOCS, figure, lead, table
 
@@ -34,7 +34,7 @@ def _voted(policy: str, task: Task, keys: np.ndarray) -> Sample:
     for item, worker, label in played.answers():
         votes = np.full((problem.n_items, problem.n_classes), 1e-3)
         np.add.at(votes, (item, label), weights[worker])
-        verdicts.append(verdicts_of(problem, votes / votes.sum(axis=1, keepdims=True)))
+        verdicts.append(problem.loss.verdicts(votes / votes.sum(axis=1, keepdims=True)))
     return samples_of(task, keys, verdicts, played.truth)[0]
 
 

@@ -40,6 +40,8 @@ RECIPES: dict[str, dict[str, Any]] = {
 }
 STOCK: dict[str, Any] = {"n_steps": 32, "batch_size": 512, "n_epochs": 4, "gamma": 0.5}
 STOCK_ENVS, STOCK_REWARD = 64, {"cost_weight": 0.06, "reward": "expected"}
+# With the larger budget, both kinds of PPO pass over each rollout once.
+LONG_STOCK, LONG_STOCK_ENVS = STOCK | {"batch_size": 2048, "n_epochs": 1}, 512
 
 
 def trained(folder: Path, settings: Any) -> Path:
@@ -56,11 +58,14 @@ def stock_trained(folder: Path, settings: Any) -> Path:
     if (folder / "record.json").exists():
         return folder
     arguments, began = settings.env_kwargs | STOCK_REWARD, time.process_time()
+    long = settings.steps > min(track.BUDGETS)
+    recipe, n_envs = (LONG_STOCK, LONG_STOCK_ENVS) if long else (STOCK, STOCK_ENVS)
     envs = crowd_agents.make_vec_env(
-        MARKET, STOCK_ENVS, settings.seed, wrapper=ChooseWorker, **arguments
+        MARKET, n_envs, settings.seed, wrapper=ChooseWorker, **arguments
     )
-    model = MaskablePPO("MlpPolicy", envs, 0.002, seed=settings.seed, **STOCK)
-    rollout, curve = STOCK_ENVS * STOCK["n_steps"], []
+    envs.every_info = False
+    model = MaskablePPO("MlpPolicy", envs, 0.002, seed=settings.seed, **recipe)
+    rollout, curve = n_envs * recipe["n_steps"], []
     for part in range(POINTS + 1):
         if part:
             model.learn(settings.steps // POINTS // rollout * rollout, reset_num_timesteps=False)
@@ -89,6 +94,8 @@ def run_of(name: str) -> Path:
     }
     if recipe == "graph":
         sizes["n_envs"] = len(MIX) * (4 if long else 2)
+    if recipe == "shared" and long:
+        sizes["epochs"] = 1
     settings = replace(settings, track=True, **sizes)
     return (stock_trained if recipe == "stock" else trained)(RUNS / name, settings)
 

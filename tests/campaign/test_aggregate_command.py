@@ -158,3 +158,15 @@ def test_agreement_and_the_report(crowd, save, tmp_path):
     assert "is an input file" in crowd.refusal("aggregate", path, "--report", path)
     same = tmp_path / "out"
     assert "-o and --report both" in crowd.refusal("aggregate", path, "-o", same, "--report", same)
+
+
+def test_the_scores_are_those_of_the_labels_that_a_loss_chose(crowd, save):
+    """Two votes of three are for x, but a missed y costs four times as much."""
+    rows = "".join(f"{item},a,x\n{item},b,x\n{item},c,y\n" for item in range(4))
+    path = save("labels.csv", f"item,worker,label\n{rows}")
+    truth = save("truth.csv", "item,truth\n0,y\n1,y\n2,y\n3,x\n")
+    loss = save("loss.csv", "truth,x,y\nx,0,1\ny,4,0\n")
+    found = crowd.json("aggregate", path, "--aggregator=majority", "--truth", truth, "--loss", loss)
+    assert (found["accuracy"], found["loss"]) == (0.75, 0.25)
+    assert (found["majority_accuracy"], found["majority_loss"]) == (0.25, 3)
+    assert found["loss_se"] == pytest.approx((0.75 * 0.25 / 4) ** 0.5)

@@ -48,7 +48,7 @@ def server(tmp_path, monkeypatch):
         files = f"  {sha256(LABELS.encode())} label.csv\n  {sha256(TRUTH.encode())} truth.csv\n"
         (sources / "rte.txt").write_text(f"# files\ndata a set\n{files}")
         monkeypatch.setattr(catalogue, "SOURCES", sources)
-        monkeypatch.setitem(catalogue.CATALOGUE, "rte", catalogue.Entry("A study"))
+        monkeypatch.setitem(catalogue.CATALOGUE, "rte", "A study")
         monkeypatch.setattr(catalogue, "HOST", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.delenv("CROWD_DATA", raising=False)
         monkeypatch.setenv("CROWD_CACHE", str(tmp_path / "cache"))

@@ -53,8 +53,6 @@ class TwoHeads(Network):
         arrays = found._asdict() | {
             "ends": np.column_stack([found.overall, 4 * found.losses.max(axis=1) - 2, worth]),
             "losses": found.losses.sum(axis=1),
-            # It stops early only where money has a worth of its own.
-            "may_stop": np.full(len(worth), cost_weight > 0) & (masks is None or masks[:, -1]),
         }
         del arrays["pending"]
         inputs = {name: torch.from_numpy(own).to(belief.device) for name, own in arrays.items()}

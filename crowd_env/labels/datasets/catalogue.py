@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import quote
 
 import platformdirs
@@ -17,32 +16,26 @@ SOURCES = Path(__file__).with_name("sources")
 TIMEOUT = 30  # seconds of silence
 PAUSES = (1, 4)  # seconds before each further try
 
-
-class Entry(NamedTuple):
-    """A set, whose files are listed under its name in `SOURCES`."""
-
-    study: str
-
-
 CATALOGUE = {
-    "rte": Entry("Snow et al. 2008 (textual entailment)"),
-    "bluebird": Entry("Welinder et al. 2010 (bird species)"),
-    "dog": Entry("Zhou et al. 2012 (dog breeds)"),
-    "web": Entry("Zhou et al. 2012 (search relevance)"),
-    "trec": Entry("the TREC 2011 crowdsourcing track (relevance)"),
-    "product": Entry("Wang et al. 2012 (product matching)"),
-    "fact_eval": Entry("CrowdScale 2013 (fact checking)"),
-    "face": Entry("Mozafari et al. 2014 (facial expressions)"),
-    "weather": Entry("Venanzi et al. 2015 (weather sentiment)"),
-    "polarity": Entry("Rodrigues et al. 2013 (sentiment polarity)"),
-    "adult": Entry("Ipeirotis et al. 2010 (ratings of web pages)"),
-    "labelme": Entry("Rodrigues et al. 2017 (scenes)"),
-    "dbpedia": Entry("Marchesin, Silvello and Alonso 2024 (facts of a knowledge graph)"),
-    "llmjudge": Entry("Rahmani et al. 2025, and TREC's assessors (passage relevance)"),
-    "sketch": Entry("Geirhos et al. 2021 (objects in sketches)"),
-    "summeval": Entry("Fabbri et al. 2021, with judges by Calderon et al. 2025 (summaries)"),
-    "arena": Entry("Zheng et al. 2023, with judges by Chatzi et al. 2024 (chatbots' replies)"),
+    "rte": "Snow et al. 2008 (textual entailment)",
+    "bluebird": "Welinder et al. 2010 (bird species)",
+    "dog": "Zhou et al. 2012 (dog breeds)",
+    "web": "Zhou et al. 2012 (search relevance)",
+    "trec": "the TREC 2011 crowdsourcing track (relevance)",
+    "product": "Wang et al. 2012 (product matching)",
+    "fact_eval": "CrowdScale 2013 (fact checking)",
+    "face": "Mozafari et al. 2014 (facial expressions)",
+    "weather": "Venanzi et al. 2015 (weather sentiment)",
+    "polarity": "Rodrigues et al. 2013 (sentiment polarity)",
+    "adult": "Ipeirotis et al. 2010 (ratings of web pages)",
+    "labelme": "Rodrigues et al. 2017 (scenes)",
+    "dbpedia": "Marchesin, Silvello and Alonso 2024 (facts of a knowledge graph)",
+    "llmjudge": "Rahmani et al. 2025, and TREC's assessors (passage relevance)",
+    "sketch": "Geirhos et al. 2021 (objects in sketches)",
+    "summeval": "Fabbri et al. 2021, with judges by Calderon et al. 2025 (summaries)",
+    "arena": "Zheng et al. 2023, with judges by Chatzi et al. 2024 (chatbots' replies)",
 }
+"""Each set's study. Its files are listed under its name in `SOURCES`."""
 
 
 def download(name: str) -> Path:

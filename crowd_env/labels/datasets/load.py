@@ -60,7 +60,7 @@ def _locate(name: str | os.PathLike[str]) -> tuple[Path, str]:
                 f"CROWD_DATA is {local}, which has no folder {name!r}. Add it, or unset "
                 "CROWD_DATA to download the set."
             )
-        return Path(local, name) if local else download(name), CATALOGUE[name].study
+        return Path(local, name) if local else download(name), CATALOGUE[name]
     if Path(name).is_dir():
         return Path(name), ""
     if local and Path(local, name).is_dir():

@@ -14,7 +14,7 @@ from crowd_policies.exact.best_worker import BestWorker
 from crowd_policies.exact.solver import estimate_states
 from crowd_policies.runtime.rollout import Rollout
 from crowd_policies.runtime.samples import Sample
-from crowd_policies.runtime.score import samples_of, verdicts_of
+from crowd_policies.runtime.score import samples_of
 from crowd_policies.runtime.task import Task
 
 QUICK_STATES = 1_000_000
@@ -79,5 +79,5 @@ def oracle(task: Task, keys: np.ndarray) -> dict[str, Sample]:
 
 
 def scored(task: Task, keys: np.ndarray, beliefs: Any, truths: Any) -> dict[str, Sample]:
-    verdicts = [verdicts_of(task.problem, own) for own in beliefs]
+    verdicts = [task.problem.loss.verdicts(own) for own in beliefs]
     return dict(zip(("accuracy", "loss"), samples_of(task, keys, verdicts, truths)))

@@ -22,7 +22,7 @@ def credits(cells: list[Row]) -> str:
     """The studies whose labels these cells replay, or were fitted to."""
     sources = (c["arguments"].get("dataset") or c["arguments"].get("crowd") for c in cells)
     names = dict.fromkeys(str(source).removesuffix(".json") for source in sources)
-    studies = "; ".join(f"{name}: {CATALOGUE[name].study}" for name in names if name in CATALOGUE)
+    studies = "; ".join(f"{name}: {CATALOGUE[name]}" for name in names if name in CATALOGUE)
     return studies and f"Labels of {studies}."
 
 

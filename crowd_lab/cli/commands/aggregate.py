@@ -46,7 +46,7 @@ def command(
     """Turn the answers in your exports into one label for each item, with its confidence."""
     from crowd_lab.jobs.aggregate.agreement import krippendorff_alpha
     from crowd_lab.jobs.aggregate.answers import what_quality_measures, worker_table
-    from crowd_lab.jobs.aggregate.final import scores_under
+    from crowd_lab.jobs.aggregate.final import score
     from crowd_lab.jobs.summary import counted, counts, print_warnings
     from crowd_lab.reporting.sheets import write_table
 
@@ -60,7 +60,7 @@ def command(
         **counts(table),
         "unlabelled": (source.campaign.table.n_items - table.n_items) * source.lists_all,
         "aggregator": aggregator,
-        **scores_under(source.loss, table, result),
+        **score(source.loss, table, result),
         "agreement": krippendorff_alpha(table),
         "warnings": source.campaign.warnings + result.warnings,
     }

@@ -1,15 +1,10 @@
 """What are the answers, and who gave good ones?"""
 
-import math
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from crowd_env.aggregation.api import Aggregation, aggregate
-from crowd_env.aggregation.base import accuracy
+from crowd_env.aggregation.api import Aggregation
 from crowd_env.core.roster import EXPERT
-from crowd_env.errors import InputError
 from crowd_env.labels.table import LabelTable
 
 SPAM_SKILL = 0.3  # of the way from guessing to always being right
@@ -89,32 +84,3 @@ def worker_table(table: LabelTable, result: Aggregation) -> pd.DataFrame:
         frame = frame.assign(accuracy=share, accuracy_se=error, scored=scored)
     frame = frame[frame["labels"] > 0]
     return frame.sort_values(["likely_spammer", "quality"], ascending=[False, True], kind="stable")
-
-
-def scoring_truth(table: LabelTable) -> np.ndarray | None:
-    """The truth of the items whose answer was not given as gold: those would be right for free."""
-    if table.truth is None:
-        return None
-    truth = table.truth if table.gold is None else np.where(table.gold >= 0, -1, table.truth)
-    if (truth < 0).all():
-        raise InputError(
-            "--truth has nothing to score: each of its items has no label, or is gold too. "
-            "Give it other items, or leave it out."
-        )
-    return truth
-
-
-def score(table: LabelTable, result: Aggregation) -> dict[str, Any]:
-    """The accuracy of the result and of a majority vote, their binomial standard errors, and the
-    number of items that they rest on. Without a truth they are None, on 0 items."""
-    truth = scoring_truth(table)
-    scores: dict[str, Any] = dict.fromkeys(
-        ["accuracy", "accuracy_se", "majority_accuracy", "majority_accuracy_se"]
-    )
-    if truth is None:
-        return {**scores, "scored_items": 0}
-    scored = int((truth >= 0).sum())
-    for key, found in (("accuracy", result), ("majority_accuracy", aggregate(table, "majority"))):
-        right = accuracy(found.probabilities, truth)
-        scores |= {key: right, f"{key}_se": math.sqrt(right * (1 - right) / scored)}
-    return {**scores, "scored_items": scored}

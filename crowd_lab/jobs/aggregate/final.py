@@ -1,4 +1,4 @@
-"""The final labels under a requester's loss."""
+"""The final labels under a requester's loss, and how they score."""
 
 from typing import Any
 
@@ -7,9 +7,11 @@ import pandas as pd
 
 from crowd_env.aggregation.api import Aggregation, aggregate
 from crowd_env.core.loss import ACCURACY, Loss
+from crowd_env.errors import InputError
 from crowd_env.labels.losses import read_loss
 from crowd_env.labels.table import LabelTable
-from crowd_lab.jobs.aggregate.answers import score, scoring_truth
+
+FIGURES = "accuracy", "accuracy_se", "loss", "loss_se"
 
 
 def loss_of(loss: Any, table: LabelTable) -> Loss:
@@ -25,28 +27,40 @@ def label_positions(result: Aggregation) -> np.ndarray:
     return pd.Index(result.classes).get_indexer(result.labels)
 
 
-def mean_loss(
-    label: np.ndarray, truth: np.ndarray, loss: Loss, n_classes: int
-) -> tuple[float, float]:
-    """Over the items that have a truth, and its standard error."""
-    label, truth = label[truth >= 0], truth[truth >= 0]
-    sizes = np.bincount(truth, minlength=n_classes)
-    costs = loss.costs(sizes / len(truth))[truth, label]
+def scoring_truth(table: LabelTable) -> np.ndarray | None:
+    """The truth of the items whose answer was not given as gold: those would be right for free."""
+    if table.truth is None:
+        return None
+    truth = table.truth if table.gold is None else np.where(table.gold >= 0, -1, table.truth)
+    if (truth < 0).all():
+        raise InputError(
+            "--truth has nothing to score: each of its items has no label, or is gold too. "
+            "Give it other items, or leave it out."
+        )
+    return truth
+
+
+def _figures(
+    loss: Loss, result: Aggregation, chosen_by: Loss, truth: np.ndarray
+) -> tuple[float, ...]:
+    """The accuracy of the result's labels and their mean loss, each with its standard error."""
+    verdicts, label = chosen_by.verdicts(result.probabilities), label_positions(result)
+    overruled = verdicts[np.arange(len(label)), label] == 0  # as by a certificate
+    verdicts[overruled] = label[overruled, None] == np.arange(verdicts.shape[1])
+    (right, costs), truth = loss.judge(verdicts, truth), truth[truth >= 0]
     # A balanced loss is a mean of the classes' own means, so only the spread within them counts.
-    centre = (
-        (np.bincount(truth, costs, n_classes) / sizes.clip(1))[truth]
-        if loss.balanced
-        else costs.mean()
-    )
-    return float(costs.mean()), float(np.linalg.norm(costs - centre) / len(costs))
+    stratum = truth * loss.balanced
+    centre = (np.bincount(stratum, costs) / np.bincount(stratum).clip(1))[stratum]
+    accuracy_se = np.sqrt(right.mean() * (1 - right.mean()) / len(truth))
+    loss_se = np.linalg.norm(costs - centre) / len(truth)
+    return tuple(map(float, (right.mean(), accuracy_se, costs.mean(), loss_se)))
 
 
-def scores_under(loss: Loss, table: LabelTable, result: Aggregation) -> dict[str, Any]:
-    """As `score`, with the mean `loss` of the result and of a majority vote."""
-    scores, truth = score(table, result), scoring_truth(table)
-    for key in ("loss", "majority_loss"):
-        scores[key] = scores[f"{key}_se"] = None
-        if truth is not None:
-            label = label_positions(result if key == "loss" else aggregate(table, "majority"))
-            scores[key], scores[f"{key}_se"] = mean_loss(label, truth, loss, table.n_classes)
-    return scores
+def score(loss: Loss, table: LabelTable, result: Aggregation) -> dict[str, Any]:
+    """The `FIGURES` of the result and of a majority vote. Without a truth they are None."""
+    names = [*FIGURES, *(f"majority_{name}" for name in FIGURES)]
+    if (truth := scoring_truth(table)) is None:
+        return dict.fromkeys(names) | {"scored_items": 0}
+    ours = _figures(loss, result, loss, truth)
+    votes = _figures(loss, aggregate(table, "majority"), ACCURACY, truth)
+    return dict(zip(names, ours + votes), scored_items=int((truth >= 0).sum()))

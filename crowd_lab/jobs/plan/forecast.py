@@ -14,7 +14,7 @@ from crowd_env.core.roster import EXPERT, KINDS, PERSON, POOL, people
 from crowd_env.labels.table import LabelTable
 from crowd_env.models.annotators.storage import FittedCrowd
 from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
-from crowd_lab.jobs.market import play_voi, with_answers
+from crowd_lab.jobs.market import play_voi, with_purchase
 from crowd_lab.jobs.plan.plain import mean_gains, plain_purchases
 
 RESAMPLES = 6  # of the pilot's items, each with its own fit and simulation
@@ -100,7 +100,7 @@ def _replayable(pilot: LabelTable) -> LabelTable | None:
         parts.append(np.stack([item, np.full(len(item), expert), truth[item]]))
     answers = np.hstack(parts)
     answers = answers[:, roster.capacity[answers[1]] != 0]
-    return with_answers(table, answers) if answers.size else None
+    return with_purchase(table, answers) if answers.size else None
 
 
 def _prices(table: LabelTable) -> np.ndarray:
@@ -109,7 +109,7 @@ def _prices(table: LabelTable) -> np.ndarray:
 
 def _final_scores(table: LabelTable, answers: np.ndarray, loss: Loss) -> np.ndarray:
     """Under `auto`, with both its stages. Ties are broken at random."""
-    result = aggregate(with_answers(table, answers))
+    result = aggregate(with_purchase(table, answers))
     return mean_gains(-loss.risks(result.probabilities), _gains(table, loss), table).mean(axis=0)
 
 
@@ -133,7 +133,7 @@ def _simulated(table: LabelTable, budgets: np.ndarray, key: np.ndarray, loss: Lo
 
 def _at_pilot_size(job: LabelTable, n_parts: int, asked: np.ndarray) -> list[LabelTable]:
     """The same simulated items, as smaller jobs for the `asked` workers alone."""
-    job = with_answers(job, np.stack([job.item, job.worker, job.label])[:, asked[job.worker]])
+    job = with_purchase(job, np.stack([job.item, job.worker, job.label])[:, asked[job.worker]])
     return [job.with_items(part) for part in np.array_split(np.arange(job.n_items), n_parts)]
 
 

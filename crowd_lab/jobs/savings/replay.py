@@ -16,8 +16,8 @@ from crowd_env.labels.columns import listing
 from crowd_env.labels.table import LabelTable
 from crowd_lab.benchmark.evaluation.policy_specs import policy_spec
 from crowd_lab.benchmark.evaluation.scoring import evaluation_keys
-from crowd_lab.jobs.aggregate.answers import scoring_truth
-from crowd_lab.jobs.market import play_voi, with_answers
+from crowd_lab.jobs.aggregate.final import scoring_truth
+from crowd_lab.jobs.market import play_voi, with_purchase
 from crowd_lab.jobs.prices import worker_prices
 from crowd_lab.jobs.savings.findings import Savings
 from crowd_policies.runtime.play import runner
@@ -47,7 +47,10 @@ def replay(
     keys = evaluation_keys(seed, checks.whole("--episodes", episodes, 2, 10_000))
     control = np.zeros(len(table), bool) if table.gold is None else table.gold[table.item] >= 0
     answers = np.stack([table.item, table.worker, table.label])
-    fixed, free = answers[:, control], replace(with_answers(table, answers[:, ~control]), gold=None)
+    fixed, free = (
+        answers[:, control],
+        replace(with_purchase(table, answers[:, ~control]), gold=None),
+    )
     _check(free)
     result = aggregate(table, aggregator)
     truth = scoring_truth(table)
@@ -65,7 +68,7 @@ def replay(
     for policy in POLICIES:
         scores, gaps = np.zeros((len(budgets), len(keys), 3)), np.zeros((len(budgets), len(whole)))
         for step, episode, own in _purchases(free, policy, pick_workers, weights, budgets, keys):
-            part = with_answers(table, np.hstack([fixed, own]))
+            part = with_purchase(table, np.hstack([fixed, own]))
             right = item_scores(aggregate(part, aggregator).probabilities, reference)
             scores[step, episode] = right.mean(), len(part), paid[part.worker].sum()
             gaps[step] += (right - whole) / len(keys)

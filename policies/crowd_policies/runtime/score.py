@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowd_env.aggregation import AGGREGATORS, find_aggregator
-from crowd_env.aggregation.base import TIE, Answers
+from crowd_env.aggregation.base import Answers
 from crowd_env.core.problem import Problem
 from crowd_env.errors import InputError, unknown
 from crowd_policies.runtime.play import Runner, chunk_size, is_compiled, runner
@@ -54,26 +54,9 @@ def aggregated(problem: Problem, name: str, history: np.ndarray) -> np.ndarray:
     return find_aggregator(name)(answers, **options).probabilities
 
 
-def verdicts_of(problem: Problem, probabilities: np.ndarray) -> np.ndarray:
-    """Items by classes: 1 for the label of least expected loss, and 1/n in a tie of n."""
-    risks = problem.loss.risks(probabilities)
-    tied = risks <= risks.min(axis=1, keepdims=True) + TIE
-    return tied / tied.sum(axis=1, keepdims=True)
-
-
-def _judged(problem: Problem, verdicts: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """For the items that have a truth, a row of whether each is right and a row of their losses."""
-    verdicts, truth = verdicts[truth >= 0], truth[truth >= 0]
-    right = verdicts[np.arange(len(truth)), truth]
-    if problem.loss.is_accuracy:
-        return np.array([right, 1 - right])
-    costs = problem.loss.costs(np.bincount(truth, minlength=problem.n_classes) / len(truth))
-    return np.array([right, (costs[truth] * verdicts).sum(axis=1)])
-
-
 def samples_of(task: Task, keys: np.ndarray, verdicts: Any, truth: Any) -> tuple[Sample, Sample]:
     """The accuracy and the loss of the `verdicts` of the episodes `keys`."""
-    judged = np.array([_judged(task.problem, *own) for own in zip(verdicts, truth)])
+    judged = np.array([task.problem.loss.judge(*own) for own in zip(verdicts, truth)])
     if task.problem.replay and task.spec.table is None:
         drawn = task.drawn_items(keys)
         return of_draws(judged[:, 0], *drawn), of_draws(judged[:, 1], *drawn)
@@ -89,7 +72,7 @@ def _concluded(
     problem, verdicts = task.problem, played.verdicts
     if name != BELIEF:
         found = (aggregated(problem, name, own) for own in played.answers())
-        verdicts = np.array([verdicts_of(problem, own) for own in found])
+        verdicts = np.array([problem.loss.verdicts(own) for own in found])
     elif not verdicts.size:
         no_labels = np.zeros((len(keys), 0), np.int32)
         return Sample(played.accuracy), Sample(1 - played.accuracy), no_labels
