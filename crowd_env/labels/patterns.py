@@ -58,6 +58,16 @@ def ticked(boxes: pd.DataFrame, options: Sequence[str]) -> pd.Series | None:
     return pd.Series(pd.Index(picks, dtype="str")[kind], boxes.index)
 
 
+def odd_tick(boxes: pd.DataFrame) -> str:
+    """Where a column has several ways to say yes, a sentence that names the rarest."""
+    for name, cells in boxes.items():
+        keys = cells.map({text: class_key(text) for text in cells.unique()})
+        if len(marks := keys[~keys.isin(UNTICKED)].value_counts()) > 1:
+            row = (keys == marks.idxmin()).idxmax()
+            return f" Row {row} has {cells[row]!r} under {name!r}."
+    return ""
+
+
 def _filled(pattern: str, slot: Slot) -> str:
     texts = iter(slot)
     return re.sub(r"\*", lambda _: next(texts, "*"), pattern).lower()

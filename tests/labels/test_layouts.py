@@ -196,6 +196,11 @@ def test_questions_that_different_workers_answer_are_warned_of(read):
         ("item,a,b\n1,2,0\n", {"counts": "?", "wide": "?"}, "Leave out the other"),
         ("item,worker,xa,xb\n1,u,1,0\n2,v,1,1\n", {"label_col": "x*"}, "Row 3 has several classes"),
         ("item,worker,xa,xb\n1,u,3,4\n2,v,2,5\n", {"label_col": "x*"}, "another question"),
+        (
+            "item,worker,xa,xb\n1,u,1,0\n1,v,0,1\n2,u,0,?\n2,v,0,1\n",
+            {"label_col": "x*"},
+            r"Row 4 has '\?' under 'xb'",
+        ),
         ("id,who,said\n1,u|v,a|b\n2,u|v,a\n", JOINED, "Row 3 .* 2 in 'who' and 1 in 'said'"),
         ("id,user,label\n1,u|v,a|b\n", {}, r"worker_col='user\.\*' with label_col='label"),
         ("Timestamp,q1,q2\n9:00,a,b\n", {"wide": "q*"}, "'Timestamp' suggests that each row is"),

@@ -10,7 +10,7 @@ from crowd_env.checks import MAX_COUNT, within_limit
 from crowd_env.errors import InputError
 from crowd_env.labels.columns import ITEM, WORKER, listing, named, offered
 from crowd_env.labels.items import ROW_NUMBER, item_columns, item_ids, own_id_column
-from crowd_env.labels.patterns import globbed, slot_names, slots
+from crowd_env.labels.patterns import globbed, odd_tick, slot_names, slots
 from crowd_env.labels.readers.export import ANONYMOUS, Choices, Export, cells, distinct
 from crowd_env.labels.readers.rules import is_long, partner_flags
 from crowd_env.labels.sheet import MANY_COLUMNS, as_ids, checked_numbers
@@ -139,7 +139,7 @@ def _unpaired(sheet: pd.DataFrame, choices: Choices, pattern: str) -> Export:
             f"{offered(sheet.columns.drop(columns))}. Give --item-col or --worker-col a pattern "
             "that the same text completes. If each is a worker's, use --wide; if each is an "
             "item's, --worker-col alone; if each is another question, name one. One-hot classes "
-            "must hold only 0 and 1, or ticks."
+            f"must hold only 0 and 1, or ticks.{odd_tick(sheet[columns])}"
         )
     rows = _answers(sheet, columns, "task")
     row = rows.pop("row").to_numpy()
