@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import html
 import json
 import os
@@ -22,6 +23,7 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 # Small jobs stay uncompiled for longer. Large ones, and tests/core, run the compiled code.
 kernels.INTERPRET_SECONDS = 5.0
+gc.set_threshold(50_000)  # torch and numba hold millions of objects, which each collection visits
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 

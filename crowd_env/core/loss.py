@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd_env.core.answers import TIE
+from crowd_env.core.answers import leaders
 from crowd_env.errors import InputError, unknown
 
 LOSSES = ("accuracy", "balanced", "absolute")
@@ -38,8 +38,7 @@ class Loss(NamedTuple):
 
     def verdicts(self, probabilities: np.ndarray) -> np.ndarray:
         """Items by classes: 1 for the label of least expected loss, and 1/n in a tie of n."""
-        risks = self.risks(probabilities)
-        tied = risks <= risks.min(axis=1, keepdims=True) + TIE
+        tied = leaders(-self.risks(probabilities))
         return tied / tied.sum(axis=1, keepdims=True)
 
     def judge(self, verdicts: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -47,10 +47,8 @@ def replay(
     keys = evaluation_keys(seed, checks.whole("--episodes", episodes, 2, 10_000))
     control = np.zeros(len(table), bool) if table.gold is None else table.gold[table.item] >= 0
     answers = np.stack([table.item, table.worker, table.label])
-    fixed, free = (
-        answers[:, control],
-        replace(with_purchase(table, answers[:, ~control]), gold=None),
-    )
+    fixed = answers[:, control]
+    free = replace(with_purchase(table, answers[:, ~control]), gold=None)
     _check(free)
     result = aggregate(table, aggregator)
     truth = scoring_truth(table)
