@@ -127,10 +127,6 @@ class OnlineModel(NamedTuple):
             tied += risk <= own + TIE
         return 1 / tied
 
-    def confidence(self, item: int) -> float:
-        """The probability of the item's label."""
-        return self.probabilities[item, self.decide(self.probabilities[item])[0]]
-
     @subroutine
     def accuracy(self, worker: int) -> float:
         """The chance that the worker gives a clear item its class."""

@@ -10,14 +10,7 @@ import numpy as np
 from crowd_env.core.answers import leaders
 
 FEWEST = 5  # items, under which nothing is concluded
-PREFERENCES = (
-    3,
-    6,
-    12,
-    25,
-    50,
-    100,
-)  # how many times likelier a wrong label is to be listed
+PREFERENCES = (3, 6, 12, 25, 50, 100)  # how many times likelier a wrong label is to be listed
 DOUBT = 0.2  # added to the first stage, so that overconfidence alone explains nothing
 PROOF = 2.0  # the log likelihood ratio from which one account is clearly better than another
 SCARCE_LABELS, SCARCE_LEADS = 0.1, 0.75  # of a class's share among all items
