@@ -1,7 +1,6 @@
 """Aggregators on the real sets, without trusted labels and with an expert's."""
 
 import functools
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,13 @@ JUDGES += ["llmjudge", "llmjudge, panels of 5", "dbpedia", "sketch"]
 PEOPLE = ["rte", "bluebird", "dog", "web", "trec", "product", "fact_eval", "music", "face"]
 PEOPLE += ["weather", "polarity"]
 HELD_OUT = ["arena", "labelme", "adult"]
+METHODS: dict[str, dict[str, Any]] = {
+    "one-coin": {},
+    "dawid-skene": {},
+    "bayes-ds": {},
+    "ebcc": {"restarts": 10},
+    "auto": {},
+}
 PANELS, ROUNDS, EXPERT = 4, 5, -1
 
 
@@ -73,74 +79,47 @@ def _in_rounds(answers: pd.DataFrame, truth: np.ndarray) -> np.ndarray:
     return _right(aggregate(_table(answers, truth), roster=roster), truth)
 
 
-def _mean(right: list[np.ndarray], sign: str = "") -> tuple[float, str]:
-    """Over a row's panels, with the standard error over items."""
-    mean = np.mean([each.mean() for each in right])
-    error = np.mean([each.std() / np.sqrt(len(each)) for each in right])
-    return float(mean), f"{mean:{sign}.3f} ± {error:.3f}"
-
-
-def _line(row: str) -> tuple[list[float], list[str]]:
-    scores, confidence = [], []
+def _figures(row: str) -> np.ndarray:
+    """Each column's mean over the row's panels, and its standard error over items."""
+    found = []
     for answers, truth in _jobs(row):
         labels = _table(answers, truth)
-        auto, vote = aggregate(labels), _right(aggregate(labels, "majority"), truth)
-        confidence.append(auto.confidence.mean())
-        plain, ours = _cascade(answers, truth), _in_rounds(answers, truth)
-        right = _right(auto, truth)
-        scores.append([vote, right, right - vote, plain, ours, ours - plain])
-    signs = ["", "", "+z"] * 2
-    means, texts = map(list, zip(*map(_mean, zip(*scores), signs)))
-    means.insert(3, np.mean(confidence) - means[1])
-    texts.insert(3, f"{means[3]:+z.2f}")
-    return means, texts
+        results = [aggregate(labels, name, **options) for name, options in METHODS.items()]
+        vote = _right(aggregate(labels, "majority"), truth)
+        gains = [_right(result, truth) - vote for result in results]
+        too_sure = results[-1].confidence - _right(results[-1], truth)
+        bought = _in_rounds(answers, truth) - _cascade(answers, truth)
+        columns = np.array([vote, *gains, too_sure, bought])
+        found.append([columns.mean(axis=1), columns.std(axis=1) / np.sqrt(len(truth))])
+    return np.mean(found, axis=0).T
 
 
-def _report(groups: dict[str, list[str]], caption: str) -> str:
-    rows = []
-    for title, names in groups.items():
-        means, texts = zip(*map(_line, names))
-        rows += [[name, *text] for name, text in zip(names, texts)]
-        if title:
-            rows.append([f"**{title}**", *(f"{mean:.3f}" for mean in np.mean(means, axis=0))])
-    header = ["Set", "Vote", "`auto`", "Gain", "Confidence less accuracy"]
-    return table([*header, "Cascade", "`next`", "Gain"], rows, caption)
+def _line(title: str, figures: np.ndarray) -> list[str]:
+    signs = ["", *["+z"] * (len(figures) - 1)]
+    return [title, *(f"{mean:{sign}.3f} ± {se:.3f}" for (mean, se), sign in zip(figures, signs))]
 
 
-def design_sets() -> str:
-    caption = (
-        "Accuracy on the items that have a truth, with no roster of groups. In the last three "
-        "columns the truth plays an expert who labels a tenth of the items: those with the vote's "
-        "smallest margins (cascade), or those that five rounds of `next` ask for. A row of panels "
-        "is the mean of four. ± is the standard error over items, and a gain is paired."
+def accuracy() -> str:
+    rows = [_line(name, _figures(name)) for name in HELD_OUT]
+    for title, names in ("Judges", JUDGES), ("People", PEOPLE):
+        found = np.array(list(map(_figures, names)))
+        means = found[..., 0]
+        errors = means.std(axis=0, ddof=1) / np.sqrt(len(names))
+        worst = means.argmin(axis=0)
+        worst[-2] = abs(means[:, -2]).argmax()
+        rows.append(_line(f"{title}, mean", np.c_[means.mean(axis=0), errors]))
+        rows.append(_line(f"{title}, worst", found[worst, np.arange(len(worst))]))
+    header = ["Sets", "Vote", *(f"`{name}`" for name in METHODS), "Too sure by", "`next`"]
+    judges, people = (
+        ", ".join(own for own in names if "," not in own) for names in (JUDGES, PEOPLE)
     )
-    return _report({"Judges": JUDGES, "People": PEOPLE}, caption)
-
-
-def held_out() -> str:
-    return _report({"": HELD_OUT}, "")
-
-
-def methods() -> str:
-    names = ["majority", "one-coin", "dawid-skene", "bayes-ds", "ebcc", "auto"]
-    rows = []
-    for title, group in (("Judges", JUDGES), ("People", PEOPLE)):
-        found = np.zeros((len(group), len(names)))
-        for n, row in enumerate(group):
-            for answers, truth in _jobs(row):
-                labels = replace(_table(answers, truth), confidence=None)
-                for m, name in enumerate(names):
-                    result = aggregate(labels, name, **({"restarts": 10} if name == "ebcc" else {}))
-                    found[n, m] += _right(result, truth).mean() / len(_jobs(row))
-        gains = (found - found[:, :1])[:, 1:]
-        errors = gains.std(axis=0, ddof=1) / np.sqrt(len(group))
-        means = (f"{mean:+z.3f} ± {error:.3f}" for mean, error in zip(gains.mean(axis=0), errors))
-        rows += [
-            [f"{title}, mean", *means],
-            [f"{title}, worst", *(f"{x:+z.3f}" for x in gains.min(axis=0))],
-        ]
     caption = (
-        "The gain on the vote over the rows of the table above, ± its standard error over rows. "
-        "`ebcc` keeps the best of 10 restarts."
+        "The vote's accuracy on the items that have a truth, and each method's paired gain on it, "
+        "with no roster of groups. `ebcc` keeps the best of 10 restarts. Then comes the mean "
+        "confidence of `auto`, less its accuracy. In the last column the truth plays an expert who "
+        "labels a tenth of the items, and the figure is the gain of five rounds of `next` on a "
+        "cascade, which sends the vote's smallest margins. ± is the standard error over items, or "
+        f"of a mean over sets. The judges are {judges}, and random panels of five from the three "
+        f"with the most judges. The people are {people}."
     )
-    return table(["Sets", *(f"`{name}`" for name in names[1:])], rows, caption)
+    return table(header, rows, caption)

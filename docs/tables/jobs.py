@@ -1,6 +1,5 @@
 """Jobs that run themselves, with a set's recorded judges and its truth as the expert."""
 
-import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -9,11 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import crowd_env
 import crowd_lab
 from crowd_env.core.roster import MODEL
-from crowd_lab.jobs.audit.figures import Figures
-from crowd_lab.jobs.audit.intervals import difference
 from crowd_lab.jobs.job.certificate import Certificate, most_errors
 from crowd_lab.jobs.job.certifying import stored_certificate
 from crowd_lab.jobs.job.ledger import opened
@@ -136,39 +132,3 @@ def run() -> str:
         f"Accuracy on {PANELS} random panels, ± its standard error over the panels and the items."
     )
     return table(["Set", "Items", "Judges", "`run`", "Plain", "Paired difference"], rows, caption)
-
-
-def systems() -> str:
-    labels, rng = dataset("summeval"), np.random.default_rng(SEED)
-    folder = Path(os.environ["CROWD_DATA"], "summeval")
-    items = pd.read_csv(folder / "items.csv", dtype=str).set_index("item")
-    system = pd.factorize(items["system"][labels.item_ids.astype(str)])[0]
-    chances = crowd_env.aggregate(labels).probabilities
-    ratings = pd.Series(labels.classes.astype(float)[labels.truth])
-    real, (first, second) = ratings.groupby(system).mean().to_numpy(), np.triu_indices(16, 1)
-    ours, gaps, alone = [], [], []
-    for _ in range(DRAWS):
-        checked = np.where(rng.permutation(len(system)) < 640, labels.truth, -1)
-        whole = Figures(list(labels.classes), chances, chances.argmax(1), 0 * system - 1, checked)
-        means = [whole.of(system == k).mean for k in range(16)]
-        ours.append(means)
-        gaps.append([difference(means[a], means[b]) for a, b in zip(first, second)])
-        own = ratings.where(checked >= 0).groupby(system)
-        alone.append(1.96 * own.sem() * np.sqrt(1 - own.count() / own.size()))
-    half, rows = np.array(alone), []
-    for name, found, value, plain in [
-        ("A system's mean", ours, real, half),
-        (
-            "A difference",
-            gaps,
-            real[first] - real[second],
-            np.hypot(half[:, first], half[:, second]),
-        ),
-    ]:
-        _, low, high = np.moveaxis(np.array(found), 2, 0)
-        covered = ((low <= value) & (value <= high)).mean(axis=0)
-        widths = (f"{own.mean():.3f}" for own in (high - low, 2 * plain))
-        rows.append([name, f"{covered.mean():.1%}", f"{covered.min():.1%}", *widths])
-    header = ["Interval of", "Coverage", "The lowest", "Width", "From the sample alone"]
-    caption = f"{DRAWS} samples of 640 items. Each one's coverage has a standard error of 1 point."
-    return table(header, rows, caption)

@@ -1,4 +1,4 @@
-"""`voi` under delays, absences and losses, and fitted crowds against their real ones."""
+"""`voi` under losses, and fitted crowds against their real ones."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,29 +8,7 @@ import crowd_policies
 from crowd_env.core.loss import ACCURACY
 from docs.tables.common import MARKET, figure, lead, play, run, table, with_truth
 
-BASELINES = ["cascade", "thompson", "iethresh", "activelab"]
 TEN_TO_ONE = [[0, 1], [10, 0]]
-
-
-def timing() -> str:
-    conditions: dict[str, dict[str, Any]] = {
-        "None": {},
-        "`delay=20`": {"delay": 20},
-        "`presence=0.4`": {"presence": 0.4},
-        "Both": {"delay": 20, "presence": 0.4},
-        "`round_size=50`": {"round_size": 50},
-    }
-    rows, plain = [], play("voi", MARKET, 200, crowd="random")
-    for title, own in conditions.items():
-        found = {p: play(p, MARKET, 200, crowd="random", **own) for p in ["voi", *BASELINES]}
-        best, voi = max(BASELINES, key=lambda name: found[name].mean), found["voi"]
-        change = lead(voi - plain) if own else ""
-        rows.append([title, f"`{best}`", figure(voi), lead(voi - found[best]), change])
-    caption = (
-        "Accuracy under `auto`, in 200 episodes of the `random` crowd with 100 items and a budget "
-        "of 200. ± is the standard error, and differences are paired."
-    )
-    return table(["Condition", "Best baseline", "`voi`", "Lead", "Change"], rows, caption, 2)
 
 
 def _unaware(problem: Any) -> Any:

@@ -8,8 +8,6 @@ import pandas as pd
 
 import crowd_env
 import crowd_lab
-from crowd_lab.jobs.audit.calibration import recalibrate
-from crowd_lab.jobs.audit.intervals import SampledMean
 from docs.tables.common import (
     MARKET,
     SEED,
@@ -25,49 +23,7 @@ from docs.tables.common import (
     with_truth,
 )
 
-SAMPLES, PILOTS = 400, 3
-
-
-def _calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
-    bins = np.minimum((confidence * 10).astype(int), 9)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
-
-
-def audit() -> str:
-    rows = []
-    for name in "rte", "dog", "trec", "fact_eval", "dbpedia", "llmjudge":
-        labels, rng = dataset(name), np.random.default_rng(SEED)
-        known, result = labels.truth >= 0, crowd_env.aggregate(labels)
-        truth, chances, confidence = (
-            labels.truth[known],
-            result.probabilities[known],
-            result.confidence[known],
-        )
-        right, shares = chances.argmax(axis=1) == truth, np.bincount(truth) / len(truth)
-        means = [(confidence, right), *((chances[:, k], truth == k) for k in range(len(shares)))]
-        coverage, width, after = [], "", 0.0
-        for size in (100, 300):
-            draws = [rng.choice(len(truth), size, replace=False) for _ in range(SAMPLES)]
-            ends = np.array(
-                [[SampledMean(p, own, y[own]).estimate()[1:] for own in draws] for p, y in means]
-            )
-            real = np.array([y.mean() for _, y in means])[:, None]
-            covered = (ends[..., 0] <= real + 1e-12) & (real <= ends[..., 1] + 1e-12)
-            coverage.append(f"{covered.mean(axis=1).min():.1%}")
-            if size == 100:
-                fits = (recalibrate(confidence, own, right[own]) for own in draws)
-                after = float(np.mean([_calibration_error(own, right) for own in fits]))
-            if size == 300:
-                alone = (
-                    2
-                    * 1.96
-                    * np.sqrt(shares.max() * (1 - shares.max()) / size * (1 - size / len(truth)))
-                )
-                width = f"{np.ptp(ends[1 + shares.argmax()], axis=1).mean() / alone:.2f}"
-        errors = f"{_calibration_error(confidence, right):.3f}", f"{after:.3f}"
-        rows.append([name, f"{len(truth):,}", f"{shares.min():.0%}", *coverage, width, *errors])
-    header = ["Set", "Items", "Rarest class", "Coverage at 100", "At 300", "Width"]
-    return table([*header, "Calibration error", "After"], rows)
+PILOTS = 3
 
 
 def plan() -> str:
