@@ -24,7 +24,7 @@ import numpy as np
 from crowd_env._numba.arithmetic import exp, lgamma, log, multiply_add, ufunc
 from crowd_env._numba.callbacks import c_index, call_index, callback_type
 from crowd_env._numba.functions import Options, function_type
-from crowd_env._numba.kernels import BoundKernel, Kernel
+from crowd_env._numba.kernels import BoundKernel, Kernel, always_compiled
 from crowd_env._numba.prefetch import prefetch
 from crowd_env._numba.references import is_named_tuple
 
@@ -32,6 +32,7 @@ __all__ = [
     "BoundKernel",
     "ahead_of",
     "allocating",
+    "always_compiled",
     "c_index",
     "call_index",
     "compiled",

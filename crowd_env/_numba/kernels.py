@@ -1,12 +1,13 @@
 """Kernels: functions that Python calls, and that run compiled once that pays."""
 
+import contextlib
 import functools
 import gc
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numba
@@ -57,6 +58,17 @@ class _Notice:
 notice = _Notice()
 _interpreted: dict[Any, float] = {}
 """Seconds so far, by the types of a bound state. Its kernels are all compiled at the same time."""
+
+
+@contextlib.contextmanager
+def always_compiled() -> Iterator[None]:
+    """Within it, a small job too is compiled at once."""
+    global INTERPRET_SECONDS
+    usual, INTERPRET_SECONDS = INTERPRET_SECONDS, 0.0
+    try:
+        yield
+    finally:
+        INTERPRET_SECONDS = usual
 
 
 class Kernel:

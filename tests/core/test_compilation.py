@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 from crowd_env._numba import cache, kernels
 from crowd_env.core import randomness
 from crowd_env.jit import compiled, exp, in_python, jit, lgamma, log, multiply_add, record
+from crowd_lab.benchmark.speed import race
 
 ROOT = Path(__file__).parents[2]
 
@@ -91,6 +92,18 @@ def test_a_small_job_is_compiled_once_it_has_taken_long(monkeypatch):
     assert (bound.call(1), len(kernel._dispatcher.overloads)) == (2, 0)
     monkeypatch.setattr(kernels, "INTERPRET_SECONDS", 0.0)
     assert (bound.call(2), len(kernel._dispatcher.overloads)) == (3, 1)
+
+
+def test_a_race_times_both_sides_compiled_however_small():
+    ours, theirs, later = (jit(lambda: 1) for _ in range(3))
+
+    def work(kernel):
+        bound = kernel.bind(small=True)
+        return lambda: sum(bound.call() for _ in range(1000))
+
+    race("ours", "calls", work(ours), "theirs", work(theirs), 1)
+    work(later)()
+    assert [len(own._dispatcher.overloads) for own in (ours, theirs, later)] == [1, 1, 0]
 
 
 def test_a_long_compilation_says_what_it_is_of(monkeypatch, capsys):

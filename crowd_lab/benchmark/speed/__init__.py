@@ -36,7 +36,10 @@ def race(
     name: str, unit: str, ours: Work, baseline: str, theirs: Work | None, rounds: int = 5
 ) -> Measurement:
     """Time both in turn and keep each one's best round. A first call of ours compiles it."""
-    ours()
-    rates = [(_rate(ours), _rate(theirs) if theirs else 0.0) for _ in range(rounds)]
+    from crowd_env.jit import always_compiled  # loads numba
+
+    with always_compiled():  # or with an empty cache, a small job would be timed as plain Python
+        ours()
+        rates = [(_rate(ours), _rate(theirs) if theirs else 0.0) for _ in range(rounds)]
     our_rate, their_rate = (max(side) for side in zip(*rates))
     return Measurement(name, unit, our_rate, baseline, their_rate if theirs else None)
