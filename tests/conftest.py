@@ -1,5 +1,4 @@
 import contextlib
-import gc
 import html
 import json
 import os
@@ -23,7 +22,6 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 # Small jobs stay uncompiled for longer. Large ones, and tests/core, run the compiled code.
 kernels.INTERPRET_SECONDS = 5.0
-gc.set_threshold(50_000)  # torch and numba hold millions of objects, which each collection visits
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
@@ -41,9 +39,8 @@ def compiled(monkeypatch):
 
     @contextlib.contextmanager
     def context():
-        with monkeypatch.context() as patch:
+        with monkeypatch.context() as patch, kernels.always_compiled():
             patch.setattr(kernels, "DISABLED", False)
-            patch.setattr(kernels, "INTERPRET_SECONDS", 0.0)
             patch.delattr(kernels.Kernel, "_interpret")
             yield
 

@@ -42,14 +42,19 @@ def globbed(pattern: str, columns: Iterable[str]) -> list[str]:
     return list(slots(pattern, columns))
 
 
+def _marks(cells: pd.Series) -> dict[str, str]:
+    """The class key of each text that says yes in a column of tick boxes."""
+    return {text: key for text in cells.unique() if (key := class_key(text)) not in UNTICKED}
+
+
 def ticked(boxes: pd.DataFrame, options: Sequence[str]) -> pd.Series | None:
     """Each row's picks as one cell, if the columns are tick boxes: each has one way to say yes."""
     ticks = []
     for _, cells in boxes.items():
-        marks = [text for text in cells.unique() if class_key(text) not in UNTICKED]
-        if len(set(map(class_key, marks))) > 1:
+        marks = _marks(cells)
+        if len(set(marks.values())) > 1:
             return None
-        ticks.append(cells.isin(marks).to_numpy())
+        ticks.append(cells.isin(list(marks)).to_numpy())
     packed = np.ascontiguousarray(np.packbits(np.column_stack(ticks), axis=1))
     _, first, kind = np.unique(
         packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
@@ -61,9 +66,9 @@ def ticked(boxes: pd.DataFrame, options: Sequence[str]) -> pd.Series | None:
 def odd_tick(boxes: pd.DataFrame) -> str:
     """Where a column has several ways to say yes, a sentence that names the rarest."""
     for name, cells in boxes.items():
-        keys = cells.map({text: class_key(text) for text in cells.unique()})
-        if len(marks := keys[~keys.isin(UNTICKED)].value_counts()) > 1:
-            row = (keys == marks.idxmin()).idxmax()
+        keys = cells.map(_marks(cells))
+        if len(counts := keys.value_counts()) > 1:
+            row = (keys == counts.idxmin()).idxmax()
             return f" Row {row} has {cells[row]!r} under {name!r}."
     return ""
 

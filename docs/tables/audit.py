@@ -65,10 +65,8 @@ def _systems() -> list[list[str]]:
     system, names = pd.factorize(items.set_index("item")["system"][labels.item_ids.astype(str)])
     chances = crowd_env.aggregate(labels).probabilities
     ratings = pd.Series(labels.classes.astype(float)[labels.truth])
-    real, (first, second) = (
-        ratings.groupby(system).mean().to_numpy(),
-        np.triu_indices(len(names), 1),
-    )
+    real = ratings.groupby(system).mean().to_numpy()
+    first, second = np.triu_indices(len(names), 1)
     means, gaps, errors = [], [], []
     for _ in range(SAMPLES):
         checked = np.where(rng.permutation(len(system)) < RATINGS, labels.truth, -1)
